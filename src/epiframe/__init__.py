@@ -1,0 +1,1 @@
+"""Train, compare and apply predictors of regulatory DNA."""

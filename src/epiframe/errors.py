@@ -1,0 +1,44 @@
+"""The errors that a user can fix. Front ends show them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral
+
+
+class EpiframeError(ValueError):
+    """Bad input or settings. The message says where, what is wrong, and what to do."""
+
+
+class SequenceError(EpiframeError):
+    """One sequence of a list is unusable; a caller that knows its origin can name it."""
+
+    def __init__(self, index: int, reason: str) -> None:
+        super().__init__(index, reason)
+        self.index = index
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"The sequence at index {self.index} {self.reason}"
+
+
+def suggest(typed: str, choices: Iterable[str]) -> str:
+    """The end of a message about a mistyped name: the nearest right one, and the rest."""
+    by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
+    nearest = get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=0.5)
+    guess = f"Did you mean '{by_lower_case[nearest[0]]}'? " if nearest else ""
+    return f"{guess}Choose from: {', '.join(by_lower_case.values()) or '(there are none)'}."
+
+
+def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    choices = list(choices)
+    if value not in choices:
+        raise EpiframeError(f"Unknown {name} '{value}'. {suggest(str(value), choices)}")
+
+
+def require_integer(name: str, value: object, least: int, most: int | None = None) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if least <= number and (most is None or number <= most):
+            return number
+    bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+    raise EpiframeError(f"{name} must be a whole number {bounds}, not {value!r}.")

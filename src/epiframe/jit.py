@@ -1,0 +1,28 @@
+"""Numba compilation, with a disk cache that also works on a read-only install."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+from epiframe.files import cache_folder
+
+Kernel = Callable[..., Any]
+
+
+def kernel(**options: Any) -> Callable[[Kernel], Kernel]:
+    """Decorate a function to be compiled once and to run without the GIL.
+
+    Kernels are single-threaded; `threads.thread_map` spreads them over cores. Numba's own
+    `parallel=True` is slower to compile, and unsafe under forks or calls from several threads.
+    """
+    compile_cached = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+
+    def decorate(function: Kernel) -> Kernel:
+        try:
+            return compile_cached(function)
+        except RuntimeError:  # neither the install nor the home folder can be written
+            numba.config.CACHE_DIR = str(cache_folder("numba"))  # type: ignore[attr-defined]
+            return compile_cached(function)
+
+    return decorate

@@ -1,0 +1,1 @@
+"""Learners: scikit-learn classifiers whose fitted state is plain data."""
