@@ -1,8 +1,9 @@
 """The errors that a user can fix. Front ends show them without a traceback."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class EpiframeError(ValueError):
@@ -42,3 +43,10 @@ def require_integer(name: str, value: object, least: int, most: int | None = Non
             return number
     bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
     raise EpiframeError(f"{name} must be a whole number {bounds}, not {value!r}.")
+
+
+def require_number(name: str, value: object, least: float, most: float = math.inf) -> float:
+    if isinstance(value, Real) and math.isfinite(value) and least <= float(value) <= most:
+        return float(value)
+    bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+    raise EpiframeError(f"{name} must be a number {bounds}, not {value!r}.")

@@ -1,0 +1,93 @@
+"""Runs any number of encoders over sequences in one threaded pass, a small chunk at a time."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from epiframe import threads
+from epiframe.encoders.counts import Counts
+from epiframe.errors import EpiframeError, SequenceError
+
+# A chunk's bases and tables stay in cache, and outweigh the cost of its Python calls.
+_CHUNK_BASES = 1 << 20
+_CHUNK_CELLS = 1 << 18
+
+
+def as_sequences(X: Any) -> np.ndarray:
+    """Strings, or tuples of strings, as an object array of rows x parts."""
+    array = np.asarray(X, dtype=object)
+    if array.ndim not in (1, 2) or not all(
+        issubclass(kind, str) for kind in set(map(type, array.flat))
+    ):
+        raise EpiframeError(
+            "Expected a list of DNA strings, such as ['ACGT'], or of pairs of them. "
+            "Put a single sequence in a list, and remove missing values."
+        )
+    return array if array.ndim == 2 else array[:, None]
+
+
+def _uses_counts(encoder: Any) -> bool:
+    return hasattr(encoder, "encode") and hasattr(encoder, "width")
+
+
+def learns(encoder: Any) -> bool:
+    """Whether fitting changes the encoder. As in scikit-learn, it does unless its tags deny it."""
+    if _uses_counts(encoder):
+        return False
+    from sklearn.utils import get_tags
+
+    return bool(get_tags(encoder).requires_fit)
+
+
+def encode(encoders: Sequence[Any], sequences: Any) -> list[np.ndarray]:
+    """One float32 matrix an encoder. Encoders built on `Counts` share their counting."""
+    counting = [encoder for encoder in encoders if _uses_counts(encoder)]
+    matrices = iter(_encode_counts(counting, sequences) if counting else ())
+    return [
+        next(matrices) if _uses_counts(encoder) else dense(encoder.transform([*sequences]))
+        for encoder in encoders
+    ]
+
+
+def dense(matrix: Any) -> np.ndarray:
+    """A transformer's result, which may be sparse or a data frame, as a float32 array."""
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix, np.float32)
+
+
+def _encode_counts(encoders: Sequence[Any], sequences: Any) -> list[np.ndarray]:
+    widths = [encoder.width() for encoder in encoders]
+    require_memory(len(sequences), sum(widths))
+    matrices = [np.empty((len(sequences), width), np.float32) for width in widths]
+
+    def encode_chunk(rows: slice) -> None:
+        try:
+            counts = Counts(list(sequences[rows]))
+            for encoder, matrix in zip(encoders, matrices, strict=True):
+                matrix[rows] = encoder.encode(counts)
+        except SequenceError as error:
+            raise SequenceError(rows.start + error.index, error.reason) from None
+
+    threads.thread_map(encode_chunk, _chunks(sequences, max(widths)))
+    return matrices
+
+
+def _chunks(sequences: Any, width: int) -> list[slice]:
+    lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+    load = np.maximum(lengths, max(width, 256) * (_CHUNK_BASES // _CHUNK_CELLS))
+    chunk_of_row = np.cumsum(load) // _CHUNK_BASES
+    starts = np.flatnonzero(np.diff(chunk_of_row, prepend=-1)).tolist()
+    return [slice(start, stop) for start, stop in pairwise([*starts, len(sequences)])]
+
+
+def require_memory(rows: int, columns: int) -> None:
+    """Refuse a float32 matrix that is larger than this machine's memory."""
+    import psutil
+
+    needed, present = 4 * rows * columns, psutil.virtual_memory().total
+    if needed > present:
+        raise EpiframeError(
+            f"A matrix of {rows:,} x {columns:,} needs {needed / 1e9:,.0f} GB and cannot fit in "
+            f"this machine's {present / 1e9:.0f} GB of memory. Use a smaller k, or fewer sequences."
+        )

@@ -1,0 +1,106 @@
+"""Integer count tables for a chunk of sequences, made once and shared by all encoders."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from epiframe import alphabet
+from epiframe.encoders import kernels
+from epiframe.errors import SequenceError
+
+Pattern = tuple[int, ...]
+
+_CODES = np.frombuffer(alphabet.CODES, np.uint8)
+_WORTH_PROJECTING = 600  # mean length from which summing 256 counts beats reading the bases
+
+
+def word_names(k: int) -> list[str]:
+    """All words of length k, in the order of the tables' columns."""
+    return ["".join(letters) for letters in product(alphabet.BASES, repeat=k)]
+
+
+class Counts:
+    """Count tables, rows x words, with words ordered A < C < G < T.
+
+    A word that holds an unknown base is not counted. Tables are shared: do not change them.
+    """
+
+    def __init__(self, sequences: Sequence[str]) -> None:
+        self.lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+        self.bounds = np.concatenate(([0], np.cumsum(self.lengths)))
+        letters = np.frombuffer("".join(sequences).encode("ascii", "replace"), np.uint8)
+        self.codes = np.empty(len(letters), np.uint8)
+        flags = kernels.translate(letters, self.bounds, _CODES, self.codes)
+        if (invalid := np.flatnonzero(flags & alphabet.INVALID)).size:
+            raise SequenceError(int(invalid[0]), alphabet.complaint(sequences[invalid[0]]))
+        self._dirty = flags >= alphabet.UNKNOWN
+        self._tables: dict[Pattern, np.ndarray] = {}
+
+    def words(self, k: int) -> np.ndarray:
+        """Counts of the words of k adjacent bases."""
+        return self.table(tuple(range(k)))
+
+    def table(self, pattern: Pattern) -> np.ndarray:
+        """Counts of the words at the given offsets; (0, 3) is two bases with a gap of two."""
+        if pattern not in self._tables:
+            table = np.zeros((len(self.lengths), 4 ** len(pattern)), np.int32)
+            starts, stops = self.bounds[:-1], self.bounds[1:]
+            wider = _wider_pattern(pattern)
+            if wider and len(self.codes) > _WORTH_PROJECTING * len(table):
+                # Only the positions at the very end, where the wider pattern does not fit, are
+                # left to read. An unknown base hides more of them, so those rows are read whole.
+                kernels.project(self.table(wider), _projection(wider, pattern), self._dirty, table)
+                starts = np.where(self._dirty, starts, np.maximum(starts, stops - max(wider)))
+            kernels.count(self.codes, starts, stops, self._dirty, np.array(pattern), table)
+            self._tables[pattern] = table
+        return self._tables[pattern]
+
+    def tail(self, pattern: Pattern, positions: int) -> np.ndarray:
+        """The part of `table(pattern)` that comes from each sequence's last positions."""
+        table = np.zeros((len(self.lengths), 4 ** len(pattern)), np.int32)
+        stops = self.bounds[1:]
+        starts = np.maximum(self.bounds[:-1], stops - max(pattern) - positions)
+        kernels.count(self.codes, starts, stops, self._dirty, np.array(pattern), table)
+        return table
+
+    def totals(self, pattern: Pattern) -> np.ndarray:
+        """The row sums of `table(pattern)`. A sequence with nothing to count is an error."""
+        span = max(pattern) + 1
+        self.require_length(span)
+        totals = self.table(pattern).sum(axis=1) if self._dirty.any() else self.lengths - span + 1
+        if not totals.all():
+            raise SequenceError(
+                int(totals.argmin()),
+                f"has too many unknown bases: no word that spans {span} can be counted. Remove it.",
+            )
+        return totals
+
+    def frequencies(self, pattern: Pattern) -> np.ndarray:
+        """`table(pattern)` with each row divided by its sum."""
+        totals = self.totals(pattern)
+        return np.divide(self.table(pattern), totals[:, None], dtype=np.float32)
+
+    def require_length(self, least: int) -> None:
+        if (short := np.flatnonzero(self.lengths < least)).size:
+            raise SequenceError(
+                int(short[0]),
+                f"has {self.lengths[short[0]]} bases, and the encoder needs at least {least}. "
+                "Remove it, or choose an encoder or parameters that need fewer.",
+            )
+
+
+def _wider_pattern(pattern: Pattern) -> Pattern | None:
+    """A pattern of four offsets whose table holds this one's, and which other encoders use too."""
+    last = max(pattern)
+    wider = (0, 1, 2, 3) if last <= 3 else (0, 1, last - 1, last)
+    return wider if set(pattern) < set(wider) else None
+
+
+@cache
+def _projection(wider: Pattern, pattern: Pattern) -> np.ndarray:
+    """For each word of the wider pattern, the word that the narrower one reads there."""
+    letters = np.indices((4,) * len(wider)).reshape(len(wider), -1)
+    chosen = tuple(letters[wider.index(offset)] for offset in pattern)
+    return np.asarray(np.ravel_multi_index(chosen, (4,) * len(pattern)), np.uint32)
