@@ -1,0 +1,161 @@
+"""The kernel matrix as the solver sees it: held whole, or as a cache of its rows."""
+
+from math import isqrt
+
+import numpy as np
+
+from epiframe.jit import kernel
+from epiframe.learners.svm.blocks import for_each_block, spans
+from epiframe.learners.svm.points import Points, Selection
+from epiframe.learners.svm.rbf import FUSED, Doubles, Indices, Singles, fill_rbf, rbf_minus_one
+from epiframe.learners.svm.smo import LARGEST_WORKING_SET, subtract_rows
+from epiframe.threads import thread_map
+
+_ROWS, _COLUMNS = 1024, 2048  # of one matrix product
+
+
+class FullKernel:
+    """Every entry, from distances that other values of gamma share. Threads may share it too."""
+
+    newcomers = 192
+    largest_working_set = LARGEST_WORKING_SET
+
+    def __init__(self, distances: Singles, gamma: float) -> None:
+        self.matrix = np.empty_like(distances)
+        thread_map(
+            lambda rows: fill_rbf(distances[rows], gamma, self.matrix[rows]),
+            spans(len(distances), _ROWS),
+        )
+
+    def restrict(self, members: Indices) -> tuple[Singles, Indices]:
+        """A matrix to optimise `members` on, and the members, to which it may add."""
+        size = len(self.matrix)
+        if 0.7 * size < len(members) and size <= self.largest_working_set:
+            members = np.arange(size)  # packing most of a row costs more than it saves
+        return self.matrix, members
+
+    def subtract(self, rows: Indices, weights: Doubles, residuals: Doubles) -> None:
+        subtract_rows(self.matrix, rows, weights, residuals, 0, len(residuals))
+
+
+class CachedKernel:
+    """The rows used most recently, within a budget of bytes. It serves one solver at a time.
+
+    A whole row is computed only once its coefficient moves, so most rows never are.
+    """
+
+    newcomers = 1024
+
+    def __init__(self, points: Points, gamma: float, memory: int) -> None:
+        self.points, self.gamma = points, gamma
+        size, entries = len(points), memory // 4
+        self.largest_working_set = min(max(isqrt(entries // 4), 16), LARGEST_WORKING_SET)
+        capacity = min(max((entries - self.largest_working_set**2) // size, 2), size)
+        self.store = np.empty((capacity, size), np.float32)
+        self.slot_of_row = np.full(size, -1)
+        self.row_in_slot = np.full(capacity, -1)
+        self.last_used = np.zeros(capacity, np.int64)
+        self.clock = 0
+
+    def restrict(self, members: Indices) -> tuple[Singles, Indices]:
+        """The kernel among `members`, and the members."""
+        block = np.empty((len(members), len(members)), np.float32)
+        slots = self.slot_of_row[members]
+        held, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
+        self._touch(slots[held])
+        thread_map(
+            lambda part: _copy(self.store, slots, members, held[part], block),
+            spans(len(held), _ROWS // 4),
+        )
+
+        def compute(part: slice) -> None:
+            self._compute(members[missing[part]], members[missing], block, missing[part], missing)
+
+        for_each_block(compute, spans(len(missing), _ROWS // 4))
+        _mirror(block, held, missing)
+        np.fill_diagonal(block, 0)
+        return block, members
+
+    def subtract(self, rows: Indices, weights: Doubles, residuals: Doubles) -> None:
+        is_held = self.slot_of_row[rows] >= 0
+        self._subtract_held(rows[is_held], weights[is_held], residuals)
+        rows, weights = rows[~is_held], weights[~is_held]
+        for part in spans(len(rows), min(_ROWS, len(self.store))):
+            self._load(rows[part])
+            self._subtract_held(rows[part], weights[part], residuals)
+
+    def _subtract_held(self, rows: Indices, weights: Doubles, residuals: Doubles) -> None:
+        slots = self.slot_of_row[rows]
+        self._touch(slots)
+        thread_map(
+            lambda part: subtract_rows(
+                self.store, slots, weights, residuals, part.start, part.stop
+            ),
+            spans(len(residuals), 4 * _COLUMNS),
+        )
+
+    def _load(self, rows: Indices) -> None:
+        slots = np.argsort(self.last_used, kind="stable")[: len(rows)]
+        evicted = self.row_in_slot[slots]
+        self.slot_of_row[evicted[evicted >= 0]] = -1
+        self.slot_of_row[rows], self.row_in_slot[slots] = slots, rows
+
+        def compute(part: slice) -> None:
+            self._compute(rows, part, self.store, slots, np.arange(part.start, part.stop))
+
+        for_each_block(compute, spans(len(self.points), _COLUMNS))
+        self.store[slots, rows] = 0
+
+    def _compute(
+        self,
+        rows: Indices,
+        columns: Selection,
+        out: Singles,
+        out_rows: Indices,
+        out_columns: Indices,
+    ) -> None:
+        products, norms = self.points.products(rows, columns), self.points.norms
+        _place_rbf(products, norms[rows], norms[columns], self.gamma, out, out_rows, out_columns)
+
+    def _touch(self, slots: Indices) -> None:
+        self.clock += 1
+        self.last_used[slots] = self.clock
+
+
+KernelMatrix = FullKernel | CachedKernel
+
+
+@kernel(fastmath=FUSED)
+def _place_rbf(
+    products: Singles,
+    row_norms: Singles,
+    column_norms: Singles,
+    gamma: float,
+    out: Singles,
+    out_rows: Indices,
+    out_columns: Indices,
+) -> None:
+    for row in range(len(products)):
+        values, target = products[row], out[out_rows[row]]
+        for column in range(len(values)):
+            distance = row_norms[row] + column_norms[column] - np.float32(2) * values[column]
+            values[column] = rbf_minus_one(np.float32(gamma) * distance)
+        for column in range(len(values)):
+            target[np.uintp(out_columns[column])] = values[column]
+
+
+@kernel()
+def _copy(store: Singles, slots: Indices, members: Indices, held: Indices, block: Singles) -> None:
+    for member in held:
+        source, target = store[slots[member]], block[member]
+        for column in range(len(members)):
+            target[column] = source[np.uintp(members[column])]
+
+
+@kernel()
+def _mirror(block: Singles, held: Indices, missing: Indices) -> None:
+    """Fill the missing rows' entries in the held columns from the held rows, by symmetry."""
+    for start in range(0, len(held), 64):  # a strip of rows that stays in the cache
+        for row in missing:
+            for column in held[start : start + 64]:
+                block[row, column] = block[column, row]

@@ -1,0 +1,153 @@
+"""The three uses of the solver: a calibrated fit, a grid under cross-validation, a jackknife."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epiframe.errors import require_choice
+from epiframe.learners.svm.batch import BatchSolver, map_sharing
+from epiframe.learners.svm.calibration import fit_sigmoid, probabilities
+from epiframe.learners.svm.matrices import KernelMatrix
+from epiframe.learners.svm.rbf import Doubles
+from epiframe.learners.svm.solver import Problem, Solution, solve_without
+from epiframe.learners.svm.task import Settings, Task
+from epiframe.threads import thread_map
+
+ENOUGH_TO_CALIBRATE = 2000  # held-out rows
+_ENOUGH_OF_A_CLASS = 100
+_CALIBRATION_TOL = 0.01  # a sigmoid's two numbers need no more
+
+
+@dataclass(frozen=True)
+class PairModel:
+    """The SVM of one pair of classes. Its log-odds are `slope * decision + offset`."""
+
+    solution: Solution
+    slope: float
+    offset: float
+
+
+def train(task: Task, settings: Settings, solver: BatchSolver) -> list[PairModel]:
+    folds = _calibration_folds(task)
+    models = []
+    for weights in task.signed_weights(settings):
+        final = Problem(weights, np.zeros_like(folds[0]), settings.C, settings.gamma, settings.tol)
+        tol = max(settings.tol, _CALIBRATION_TOL)
+        trials = [replace(final, held_out=fold, tol=tol) for fold in folds]
+        chains = [*([trial] for trial in trials[:-1]), [trials[-1], final]]
+        solved = solver.solve(chains, lambda _, solution: solution)
+        values = [_held_out_values(t, chain[0]) for t, chain in zip(trials, solved, strict=True)]
+        slope, offset = fit_sigmoid(
+            np.concatenate(values), np.concatenate([weights[fold] for fold in folds])
+        )
+        solution = solved[-1][-1]
+        mean_decision = solution.mean_output() + solution.intercept()
+        models.append(PairModel(solution, slope, offset - slope * mean_decision))
+    return models
+
+
+def _calibration_folds(task: Task) -> list[NDArray[np.bool_]]:
+    """The first folds that hold enough rows between them: all, unless the data are large."""
+    held_out = np.zeros_like(task.folds[0])
+    for count, fold in enumerate(task.folds, start=1):
+        held_out |= fold & (task.weights > 0)
+        sizes = np.bincount(task.labels[held_out], minlength=len(task.classes))
+        if sizes.sum() >= ENOUGH_TO_CALIBRATE and sizes.min() >= _ENOUGH_OF_A_CLASS:
+            return task.folds[:count]
+    return task.folds
+
+
+def _held_out_values(problem: Problem, solution: Solution) -> Doubles:
+    """Decision values less their mean on the training rows, so that folds can be pooled.
+
+    At a small C the intercept swings between -1 and 1 with a fold's class counts, and would
+    drown the differences between rows.
+    """
+    return solution.outputs()[problem.held_out] - solution.mean_output()
+
+
+class CrossValidator:
+    """Out-of-fold probabilities of candidate parameters. It keeps the distances between calls."""
+
+    def __init__(self, task: Task, parameters: dict[str, Any]) -> None:
+        self.task, self.parameters = task, parameters
+        self._solvers: dict[tuple[str, float], BatchSolver] = {}
+
+    def __call__(self, candidates: Iterable[Mapping[str, Any]]) -> Doubles:
+        """An array of candidates x rows x classes."""
+        wanted = [self._settings(candidate) for candidate in candidates]
+        results: dict[Settings, Doubles] = {}
+        for backend in dict.fromkeys((each.device, each.memory_mb) for each in wanted):
+            if backend not in self._solvers:
+                self._solvers = {backend: BatchSolver(self.task.X, *backend)}
+            grid = [each for each in wanted if (each.device, each.memory_mb) == backend]
+            results |= self._validate(grid, self._solvers[backend])
+        shape = len(wanted), len(self.task.X), len(self.task.classes)
+        return np.reshape([results[each] for each in wanted], shape)
+
+    def _settings(self, candidate: Mapping[str, Any]) -> Settings:
+        for name in candidate:
+            require_choice("SVM parameter", name, self.parameters)
+        return self.task.settings({**self.parameters, **candidate})
+
+    def _validate(self, grid: list[Settings], solver: BatchSolver) -> dict[Settings, Doubles]:
+        paths: dict[Settings, list[Settings]] = {}  # candidates that differ in C alone, ascending
+        for settings in sorted(dict.fromkeys(grid), key=lambda each: each.C):
+            paths.setdefault(replace(settings, C=0), []).append(settings)
+        layout = [
+            (path, weights, fold)
+            for path in paths.values()
+            for weights in self.task.signed_weights(path[0])
+            for fold in self.task.folds
+        ]
+        chains = [
+            [Problem(weights, fold, each.C, each.gamma, each.tol) for each in path]
+            for path, weights, fold in layout
+        ]
+        values: dict[Settings, list[Doubles]] = {settings: [] for settings in grid}
+        for (path, _, _), solved in zip(
+            layout, solver.solve(chains, _held_out_values), strict=True
+        ):
+            for settings, held_out_values in zip(path, solved, strict=True):
+                values[settings].append(held_out_values)
+        calibrated = thread_map(lambda each: self._calibrate(each, values[each]), list(values))
+        return dict(zip(values, calibrated, strict=True))
+
+    def _calibrate(self, settings: Settings, values_by_pair_and_fold: list[Doubles]) -> Doubles:
+        pieces, pairs = iter(values_by_pair_and_fold), self.task.signed_weights(settings)
+        values, log_odds = np.empty(len(self.task.X)), np.empty((len(pairs), len(self.task.X)))
+        for pair, weights in enumerate(pairs):
+            for fold in self.task.folds:
+                values[fold] = next(pieces)
+            for fold in self.task.folds:
+                slope, offset = fit_sigmoid(values[~fold], weights[~fold])
+                log_odds[pair, fold] = slope * values[fold] + offset
+        return probabilities(log_odds, len(self.task.classes))
+
+
+def jackknife(task: Task, settings: Settings) -> Doubles:
+    """Each row's probabilities from the SVM refitted without it, under the full fit's sigmoid."""
+    solver = BatchSolver(task.X, settings.device, settings.memory_mb)
+    models = train(task, settings, solver)
+    kernel = solver.kernel(settings.gamma)
+    log_odds = []
+    for model in models:
+        solution = model.solution
+        decisions = solution.outputs() + solution.intercept()
+        # Only support vectors matter, unless none is free: then any row may set the intercept.
+        rows = np.flatnonzero(
+            solution.coefficients if solution.is_free().any() else solution.bounds
+        )
+        refit = partial(_decision_without, kernel, solution, settings.tol)
+        decisions[rows] = map_sharing(kernel, refit, rows.tolist())
+        log_odds.append(model.slope * decisions + model.offset)
+    return probabilities(np.array(log_odds), len(task.classes))
+
+
+def _decision_without(kernel: KernelMatrix, solution: Solution, tol: float, row: int) -> float:
+    refit = solve_without(kernel, solution, row, tol)
+    return refit.outputs()[row] + refit.intercept()
