@@ -28,7 +28,7 @@ def fit_sigmoid(values: Doubles, signed_weights: Doubles) -> tuple[float, float]
     positives, negatives = weights[is_positive].sum(), weights[~is_positive].sum()
     targets = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     centre = values.mean()
-    least_slope = _LEAST_SPREAD / max(values.std(), _LEAST_SPREAD)
+    least_slope = _LEAST_SPREAD / max(values.std(), 0.1)
     slope, offset = _newton(values - centre, targets, weights, least_slope)
     return slope, offset - slope * centre
 

@@ -76,7 +76,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         self.dual_coef_ = np.ascontiguousarray(coefficients[:, is_support])
         self.intercept_ = np.array([model.solution.intercept() for model in models])
         self.sigmoid_slope_ = np.array([model.slope for model in models])
-        self.sigmoid_offset_ = np.array([model.offset for model in models])
+        self.sigmoid_offset_ = np.array([model.decision_offset() for model in models])
         return self
 
     def decision_function(self, X: ArrayLike) -> Doubles:

@@ -11,7 +11,7 @@ from epiframe.learners.svm.rbf import FUSED, Doubles, Indices, Singles, fill_rbf
 from epiframe.learners.svm.smo import LARGEST_WORKING_SET, subtract_rows
 from epiframe.threads import thread_map
 
-_ROWS, _COLUMNS = 1024, 2048  # of one matrix product
+_ROWS, _COLUMNS = 1024, 1024  # of one matrix product
 
 
 class FullKernel:
@@ -44,7 +44,7 @@ class CachedKernel:
     A whole row is computed only once its coefficient moves, so most rows never are.
     """
 
-    newcomers = 1024
+    newcomers = 768
 
     def __init__(self, points: Points, gamma: float, memory: int) -> None:
         self.points, self.gamma = points, gamma
@@ -67,12 +67,10 @@ class CachedKernel:
             lambda part: _copy(self.store, slots, members, held[part], block),
             spans(len(held), _ROWS // 4),
         )
-
-        def compute(part: slice) -> None:
-            self._compute(members[missing[part]], members[missing], block, missing[part], missing)
-
-        for_each_block(compute, spans(len(missing), _ROWS // 4))
-        _mirror(block, held, missing)
+        for_each_block(
+            lambda part: self._compute(members[missing[part]], members, block, missing[part], 0),
+            spans(len(missing), _ROWS // 4),
+        )
         np.fill_diagonal(block, 0)
         return block, members
 
@@ -91,7 +89,7 @@ class CachedKernel:
             lambda part: subtract_rows(
                 self.store, slots, weights, residuals, part.start, part.stop
             ),
-            spans(len(residuals), 4 * _COLUMNS),
+            spans(len(residuals), 8 * _COLUMNS),
         )
 
     def _load(self, rows: Indices) -> None:
@@ -99,23 +97,17 @@ class CachedKernel:
         evicted = self.row_in_slot[slots]
         self.slot_of_row[evicted[evicted >= 0]] = -1
         self.slot_of_row[rows], self.row_in_slot[slots] = slots, rows
-
-        def compute(part: slice) -> None:
-            self._compute(rows, part, self.store, slots, np.arange(part.start, part.stop))
-
-        for_each_block(compute, spans(len(self.points), _COLUMNS))
+        for_each_block(
+            lambda part: self._compute(rows, part, self.store, slots, part.start),
+            spans(len(self.points), _COLUMNS),
+        )
         self.store[slots, rows] = 0
 
     def _compute(
-        self,
-        rows: Indices,
-        columns: Selection,
-        out: Singles,
-        out_rows: Indices,
-        out_columns: Indices,
+        self, rows: Indices, columns: Selection, out: Singles, out_rows: Indices, out_start: int
     ) -> None:
         products, norms = self.points.products(rows, columns), self.points.norms
-        _place_rbf(products, norms[rows], norms[columns], self.gamma, out, out_rows, out_columns)
+        _place_rbf(products, norms[rows], norms[columns], self.gamma, out, out_rows, out_start)
 
     def _touch(self, slots: Indices) -> None:
         self.clock += 1
@@ -133,15 +125,13 @@ def _place_rbf(
     gamma: float,
     out: Singles,
     out_rows: Indices,
-    out_columns: Indices,
+    out_start: int,
 ) -> None:
     for row in range(len(products)):
-        values, target = products[row], out[out_rows[row]]
+        values, target = products[row], out[out_rows[row]][out_start:]
         for column in range(len(values)):
             distance = row_norms[row] + column_norms[column] - np.float32(2) * values[column]
-            values[column] = rbf_minus_one(np.float32(gamma) * distance)
-        for column in range(len(values)):
-            target[np.uintp(out_columns[column])] = values[column]
+            target[column] = rbf_minus_one(np.float32(gamma) * distance)
 
 
 @kernel()
@@ -150,12 +140,3 @@ def _copy(store: Singles, slots: Indices, members: Indices, held: Indices, block
         source, target = store[slots[member]], block[member]
         for column in range(len(members)):
             target[column] = source[np.uintp(members[column])]
-
-
-@kernel()
-def _mirror(block: Singles, held: Indices, missing: Indices) -> None:
-    """Fill the missing rows' entries in the held columns from the held rows, by symmetry."""
-    for start in range(0, len(held), 64):  # a strip of rows that stays in the cache
-        for row in missing:
-            for column in held[start : start + 64]:
-                block[row, column] = block[column, row]

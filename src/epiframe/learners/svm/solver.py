@@ -39,12 +39,10 @@ class Solution:
     coefficients: Doubles
     residuals: Doubles
 
-    def is_free(self) -> NDArray[np.bool_]:
-        return (self.coefficients != 0) & (self.coefficients != self.bounds)
-
     def intercept(self) -> float:
         """The mean residual of the free rows, else the middle of the range that is optimal."""
-        if (is_free := self.is_free()).any():
+        is_free = (self.coefficients != 0) & (self.coefficients != self.bounds)
+        if is_free.any():
             return float(self.residuals[is_free].mean())
         _, *extremes = select_working_set(self.bounds, self.coefficients, self.residuals, 0, 0)
         finite = [extreme for extreme in extremes if np.isfinite(extreme)]
@@ -58,6 +56,14 @@ class Solution:
         """Over the training rows, by weight."""
         costs = np.abs(self.bounds)
         return float(np.sum(costs * self.outputs()) / (costs.sum() or 1.0))
+
+    def centred(self) -> Doubles:
+        """Decision values less their mean on the training rows, so that fits can be pooled.
+
+        At a small C the intercept swings between -1 and 1 with the class counts, and would
+        drown the differences between rows.
+        """
+        return self.outputs() - self.mean_output()
 
 
 def solve_chain(kernel: KernelMatrix, chain: Sequence[Problem]) -> Iterator[Solution]:
@@ -95,8 +101,9 @@ def solve_without(kernel: KernelMatrix, solution: Solution, row: int, tol: float
         surplus = surplus - room if surplus - room > 1e-12 * room else 0
     refit = Solution(bounds, coefficients, np.sign(bounds) - solution.outputs())
     changes = coefficients - solution.coefficients
-    kernel.subtract(np.flatnonzero(changes), changes[changes != 0], refit.residuals)
-    _optimise(kernel, refit, tol)
+    if changes.any():  # else the row was no support vector
+        kernel.subtract(np.flatnonzero(changes), changes[changes != 0], refit.residuals)
+        _optimise(kernel, refit, tol)
     return refit
 
 
@@ -107,11 +114,8 @@ def warn_unconverged() -> None:
 
 def _optimise(kernel: KernelMatrix, solution: Solution, tol: float) -> None:
     """Improve a feasible solution in place, until it meets LIBSVM's stopping rule."""
-    state = bounds, coefficients, residuals = (
-        solution.bounds,
-        solution.coefficients,
-        solution.residuals,
-    )
+    bounds, coefficients, residuals = solution.bounds, solution.coefficients, solution.residuals
+    state = bounds, coefficients, residuals
     steps = 0
     while True:
         members, highest, lowest = select_working_set(

@@ -17,18 +17,22 @@ from epiframe.learners.svm.solver import Problem, Solution, solve_without
 from epiframe.learners.svm.task import Settings, Task
 from epiframe.threads import thread_map
 
-ENOUGH_TO_CALIBRATE = 2000  # held-out rows
+_ENOUGH_TO_CALIBRATE = 2000  # held-out rows
 _ENOUGH_OF_A_CLASS = 100
-_CALIBRATION_TOL = 0.01  # a sigmoid's two numbers need no more
+_CALIBRATION_TOL = 0.1  # a sigmoid's two numbers need no more
 
 
 @dataclass(frozen=True)
 class PairModel:
-    """The SVM of one pair of classes. Its log-odds are `slope * decision + offset`."""
+    """The SVM of one pair of classes. Its sigmoid applies to centred decision values."""
 
     solution: Solution
     slope: float
     offset: float
+
+    def decision_offset(self) -> float:
+        """The offset of the same sigmoid on plain decision values."""
+        return self.offset - self.slope * (self.solution.mean_output() + self.solution.intercept())
 
 
 def train(task: Task, settings: Settings, solver: BatchSolver) -> list[PairModel]:
@@ -44,9 +48,7 @@ def train(task: Task, settings: Settings, solver: BatchSolver) -> list[PairModel
         slope, offset = fit_sigmoid(
             np.concatenate(values), np.concatenate([weights[fold] for fold in folds])
         )
-        solution = solved[-1][-1]
-        mean_decision = solution.mean_output() + solution.intercept()
-        models.append(PairModel(solution, slope, offset - slope * mean_decision))
+        models.append(PairModel(solved[-1][-1], slope, offset))
     return models
 
 
@@ -56,18 +58,13 @@ def _calibration_folds(task: Task) -> list[NDArray[np.bool_]]:
     for count, fold in enumerate(task.folds, start=1):
         held_out |= fold & (task.weights > 0)
         sizes = np.bincount(task.labels[held_out], minlength=len(task.classes))
-        if sizes.sum() >= ENOUGH_TO_CALIBRATE and sizes.min() >= _ENOUGH_OF_A_CLASS:
+        if sizes.sum() >= _ENOUGH_TO_CALIBRATE and sizes.min() >= _ENOUGH_OF_A_CLASS:
             return task.folds[:count]
     return task.folds
 
 
 def _held_out_values(problem: Problem, solution: Solution) -> Doubles:
-    """Decision values less their mean on the training rows, so that folds can be pooled.
-
-    At a small C the intercept swings between -1 and 1 with a fold's class counts, and would
-    drown the differences between rows.
-    """
-    return solution.outputs()[problem.held_out] - solution.mean_output()
+    return solution.centred()[problem.held_out]
 
 
 class CrossValidator:
@@ -136,18 +133,11 @@ def jackknife(task: Task, settings: Settings) -> Doubles:
     kernel = solver.kernel(settings.gamma)
     log_odds = []
     for model in models:
-        solution = model.solution
-        decisions = solution.outputs() + solution.intercept()
-        # Only support vectors matter, unless none is free: then any row may set the intercept.
-        rows = np.flatnonzero(
-            solution.coefficients if solution.is_free().any() else solution.bounds
-        )
-        refit = partial(_decision_without, kernel, solution, settings.tol)
-        decisions[rows] = map_sharing(kernel, refit, rows.tolist())
-        log_odds.append(model.slope * decisions + model.offset)
+        refit = partial(_value_without, kernel, model.solution, settings.tol)
+        values = np.array(map_sharing(kernel, refit, range(len(task.X))))
+        log_odds.append(model.slope * values + model.offset)
     return probabilities(np.array(log_odds), len(task.classes))
 
 
-def _decision_without(kernel: KernelMatrix, solution: Solution, tol: float, row: int) -> float:
-    refit = solve_without(kernel, solution, row, tol)
-    return refit.outputs()[row] + refit.intercept()
+def _value_without(kernel: KernelMatrix, solution: Solution, tol: float, row: int) -> float:
+    return solve_without(kernel, solution, row, tol).centred()[row]
