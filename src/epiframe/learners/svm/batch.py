@@ -50,7 +50,8 @@ class BatchSolver:
             map_sharing(kernel, solve_one, chains_by_gamma[gamma])
 
         if self.kernels_that_fit >= budget():
-            thread_map(solve_gamma, list(chains_by_gamma))
+            # Large gammas tend to be slow, and would leave threads idle if they came last.
+            thread_map(solve_gamma, sorted(chains_by_gamma, reverse=True))
         else:
             for gamma in chains_by_gamma:
                 solve_gamma(gamma)

@@ -17,7 +17,7 @@ _ROWS, _COLUMNS = 1024, 1024  # of one matrix product
 class FullKernel:
     """Every entry, from distances that other values of gamma share. Threads may share it too."""
 
-    newcomers = 192
+    newcomers = 128
     largest_working_set = LARGEST_WORKING_SET
 
     def __init__(self, distances: Singles, gamma: float) -> None:
@@ -44,7 +44,7 @@ class CachedKernel:
     A whole row is computed only once its coefficient moves, so most rows never are.
     """
 
-    newcomers = 768
+    newcomers = 1024
 
     def __init__(self, points: Points, gamma: float, memory: int) -> None:
         self.points, self.gamma = points, gamma

@@ -15,6 +15,9 @@ from epiframe.learners.svm.rbf import FUSED, Doubles, Indices, Singles
 # bits, so a search takes the maximum of keys: a value whose last bits are replaced by its index.
 LARGEST_WORKING_SET = 1 << 13
 _INDEX_BITS = LARGEST_WORKING_SET - 1
+# A set that is slow to settle is ill-conditioned, and settles sooner if each step goes past its
+# optimum, as in successive over-relaxation. Any factor under 2 still improves the objective.
+_OVERSHOOT = 1.6
 _LANES = 16  # rows are padded to whole vectors; a remainder would run one value at a time
 
 
@@ -82,11 +85,12 @@ def select_working_set(
 
     pressure, rows = np.empty(size), np.empty(size, np.intp)
     for direction in (1.0, -1.0):
-        count = 0
+        # A row further than the gap from violating anything is unlikely to move.
+        count, least = 0, (lowest if direction > 0 else -highest) - max(highest - lowest, 0.0)
         for row in range(size):
             pressure[count], rows[count] = direction * residuals[row], row
             movable = direction * coefficients[row] < max(direction * bounds[row], 0.0)
-            count += movable & (chosen[row] == 0)
+            count += movable & (chosen[row] == 0) & (direction * residuals[row] > least)
         _choose_largest(pressure[:count], rows[:count], newcomers // 2, chosen)
 
     count = 0
@@ -104,8 +108,8 @@ def _best_partner(
     best, widest = int32(0), int32(0)
     for row in range(len(residuals)):
         gap = top - residuals[row] - fall_bar[row]
-        curvature = -kernel_row[row] if kernel_row[row] < float32(-1e-20) else float32(1e-20)
-        best = _larger(best, _key(gap * abs(gap) / curvature, row))
+        entry = kernel_row[row] + float32(-1e-20)  # minus half the curvature; never zero
+        best = _larger(best, _key(gap * -abs(gap) / entry, row))
         widest = _larger(widest, _bits(gap))
     return best & _INDEX_BITS, int32(widest).view(float32)
 
@@ -187,7 +191,8 @@ def optimise_working_set(
         ceiling, floor = max(bounds[rising], 0.0), min(bounds[falling], 0.0)
         headroom, legroom = ceiling - coefficients[rising], coefficients[falling] - floor
         curvature = max(-2.0 * packed[first_slot, second], 1e-20)
-        step = min((top - residuals[second]) / curvature, min(headroom, legroom))
+        overshoot = _OVERSHOOT if steps > size else 1.0
+        step = min(overshoot * (top - residuals[second]) / curvature, min(headroom, legroom))
         # Rounding must not leave a row a hair inside its bound, where it would count as free.
         reach = step * (1 + 1e-12)
         coefficients[rising] = ceiling if reach >= headroom else coefficients[rising] + step

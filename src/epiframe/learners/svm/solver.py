@@ -13,7 +13,7 @@ from epiframe.learners.svm.rbf import Doubles
 from epiframe.learners.svm.smo import optimise_working_set, select_working_set
 
 MOST_STEPS = 10_000_000  # LIBSVM's limit
-_GAP_LEFT_BY_A_ROUND = 0.1
+_GAP_LEFT_BY_A_ROUND = 0.05
 _STEPS_PER_MEMBER = 50
 
 
@@ -73,7 +73,7 @@ def solve_chain(kernel: KernelMatrix, chain: Sequence[Problem]) -> Iterator[Solu
     for problem in chain:
         bounds = problem.bounds()
         # Rows at their bound mostly stay there as C grows. Where there are few, little changes.
-        if np.count_nonzero(at_bound) > 0.1 * np.count_nonzero(coefficients):
+        if np.count_nonzero(at_bound) > 0.3 * np.count_nonzero(coefficients):
             growth = problem.C / last_C
             inside = np.clip(growth * coefficients, np.minimum(bounds, 0), np.maximum(bounds, 0))
             coefficients, outputs = np.where(at_bound, bounds, inside), growth * outputs

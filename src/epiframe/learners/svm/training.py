@@ -121,7 +121,7 @@ class CrossValidator:
             for fold in self.task.folds:
                 values[fold] = next(pieces)
             for fold in self.task.folds:
-                slope, offset = fit_sigmoid(values[~fold], weights[~fold])
+                slope, offset = fit_sigmoid(values, weights * ~fold)
                 log_odds[pair, fold] = slope * values[fold] + offset
         return probabilities(log_odds, len(self.task.classes))
 

@@ -1,5 +1,7 @@
 """The kernel sums of sliding windows, whose dot products change by a few words at each step."""
 
+from math import prod
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -64,7 +66,10 @@ def _grouped(columns: int) -> int:
 
 def _tiled(table: Features, height: int, dtype: type) -> NDArray:
     """Tiles of a table's columns, padded with zeros to `height` rows and to whole tiles."""
-    tiles: NDArray = np.zeros((-(-table.shape[1] // _TILE), height, _TILE), dtype)
+    shape = -(-table.shape[1] // _TILE), height, _TILE
+    buffer: NDArray = np.zeros(prod(shape) + 16, dtype)
+    skip = -buffer.ctypes.data % 64 // buffer.itemsize  # so that no vector straddles cache lines
+    tiles = buffer[skip : skip + prod(shape)].reshape(shape)
     for index, tile in enumerate(tiles):
         part = table[:, index * _TILE : (index + 1) * _TILE]
         tile[: len(part), : part.shape[1]] = part
@@ -87,6 +92,11 @@ def _squared_counts(words: Words, length: int, step: int, windows: int, unknown:
             tail += 1
         totals[window] = total - counts[unknown] ** 2
     return totals
+
+
+@kernel(fastmath=FUSED, forceinline=True)
+def _add_square(total: float, value: float) -> float:
+    return total + value * value
 
 
 @kernel(fastmath=FUSED)
@@ -128,9 +138,10 @@ def _add_tile(
             a, b = extra[window, first], extra[window, first + 1]
             c, d = extra[window, first + 2], extra[window, first + 3]
             for v in range(_TILE):
-                values[v] += (
-                    (a - extra_table[first, v]) ** 2 + (b - extra_table[first + 1, v]) ** 2
-                ) + ((c - extra_table[first + 2, v]) ** 2 + (d - extra_table[first + 3, v]) ** 2)
+                total = _add_square(values[v], a - extra_table[first, v])
+                total = _add_square(total, b - extra_table[first + 1, v])
+                total = _add_square(total, c - extra_table[first + 2, v])
+                values[v] = _add_square(total, d - extra_table[first + 3, v])
         for v in range(_TILE):
             values[v] = rbf_minus_one(np.float32(gamma) * values[v])
         for pair in range(len(coefficients)):
