@@ -79,7 +79,7 @@ def test_decision_values_match_libsvm_on_enhancers(real_data, k, C, gamma):
     seed=st.integers(0, 10_000),
     rows=st.integers(2, 80),
     log_C=st.integers(-8, 8),
-    log_gamma=st.integers(-12, 8),
+    log_gamma=st.integers(-12, 14),
     memory_mb=st.sampled_from([100, 0.001]),
 )
 def test_solutions_are_optimal_even_with_duplicate_rows(seed, rows, log_C, log_gamma, memory_mb):
@@ -109,6 +109,15 @@ def test_several_classes_match_libsvm(memory_mb):
     assert np.mean(ours.predict_proba(X).argmax(axis=1) == theirs.predict(X)) > 0.9
 
 
+@both_kernels
+def test_copies_with_opposite_labels_match_libsvm_at_a_huge_gamma(memory_mb):
+    X = blobs(60)[0].repeat(3, axis=0)
+    y = np.random.default_rng(0).integers(0, 2, len(X))
+    ours = SVM(C=100, gamma=1000, tol=1e-5, memory_mb=memory_mb).fit(X, y)
+    theirs = SVC(C=100, gamma=1000, tol=1e-5).fit(X, y)
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
+
+
 def test_a_weight_equals_repeating_the_row():
     X, y, _ = blobs()
     repeats = np.random.default_rng(1).integers(0, 4, len(y))
@@ -130,7 +139,7 @@ def test_default_gamma_ignores_scale_and_column_means(factor, shift):
 def test_the_exponential_is_accurate_at_every_scale():
     distances = np.r_[0, np.geomspace(1e-30, 1e30, 20_000)].astype(np.float32)[None]
     values = np.empty_like(distances)
-    fill_rbf(distances, 1.0, values)
+    fill_rbf(distances, 1.0, values, np.arange(1), 0)
     assert_allclose(values, np.expm1(-distances.astype(float)), rtol=3e-7)
 
 

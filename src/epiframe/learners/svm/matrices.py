@@ -7,7 +7,7 @@ import numpy as np
 from epiframe.jit import kernel
 from epiframe.learners.svm.blocks import for_each_block, spans
 from epiframe.learners.svm.points import Points, Selection
-from epiframe.learners.svm.rbf import FUSED, Doubles, Indices, Singles, fill_rbf, rbf_minus_one
+from epiframe.learners.svm.rbf import Doubles, Indices, Singles, fill_rbf
 from epiframe.learners.svm.smo import LARGEST_WORKING_SET, subtract_rows
 from epiframe.threads import thread_map
 
@@ -21,9 +21,9 @@ class FullKernel:
     largest_working_set = LARGEST_WORKING_SET
 
     def __init__(self, distances: Singles, gamma: float) -> None:
-        self.matrix = np.empty_like(distances)
+        self.matrix, numbers = np.empty_like(distances), np.arange(len(distances))
         thread_map(
-            lambda rows: fill_rbf(distances[rows], gamma, self.matrix[rows]),
+            lambda rows: fill_rbf(distances[rows], gamma, self.matrix, numbers[rows], 0),
             spans(len(distances), _ROWS),
         )
 
@@ -71,7 +71,6 @@ class CachedKernel:
             lambda part: self._compute(members[missing[part]], members, block, missing[part], 0),
             spans(len(missing), _ROWS // 4),
         )
-        np.fill_diagonal(block, 0)
         return block, members
 
     def subtract(self, rows: Indices, weights: Doubles, residuals: Doubles) -> None:
@@ -101,13 +100,11 @@ class CachedKernel:
             lambda part: self._compute(rows, part, self.store, slots, part.start),
             spans(len(self.points), _COLUMNS),
         )
-        self.store[slots, rows] = 0
 
     def _compute(
         self, rows: Indices, columns: Selection, out: Singles, out_rows: Indices, out_start: int
     ) -> None:
-        products, norms = self.points.products(rows, columns), self.points.norms
-        _place_rbf(products, norms[rows], norms[columns], self.gamma, out, out_rows, out_start)
+        fill_rbf(self.points.distances(rows, columns), self.gamma, out, out_rows, out_start)
 
     def _touch(self, slots: Indices) -> None:
         self.clock += 1
@@ -115,23 +112,6 @@ class CachedKernel:
 
 
 KernelMatrix = FullKernel | CachedKernel
-
-
-@kernel(fastmath=FUSED)
-def _place_rbf(
-    products: Singles,
-    row_norms: Singles,
-    column_norms: Singles,
-    gamma: float,
-    out: Singles,
-    out_rows: Indices,
-    out_start: int,
-) -> None:
-    for row in range(len(products)):
-        values, target = products[row], out[out_rows[row]][out_start:]
-        for column in range(len(values)):
-            distance = row_norms[row] + column_norms[column] - np.float32(2) * values[column]
-            target[column] = rbf_minus_one(np.float32(gamma) * distance)
 
 
 @kernel()

@@ -4,13 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epiframe.errors import EpiframeError
+from epiframe.jit import kernel
 from epiframe.learners.svm.blocks import for_each_block, spans
-from epiframe.learners.svm.rbf import Doubles, Indices, Singles
+from epiframe.learners.svm.rbf import REORDERED, Doubles, Indices, Singles
 
 Features = NDArray[np.floating]
 Selection = slice | Indices
 
 _BLOCK = 512
+_CLOSE = np.float32(0.01)  # a distance's share of the two norms, below which too much cancels
 
 
 def scale_gamma(X: Features, sample_weight: Doubles | None = None) -> float:
@@ -35,7 +37,7 @@ class Points:
     """Rows in float32. Centred, because `a.a + b.b - 2 a.b` loses its digits far from zero."""
 
     def __init__(self, X: Features) -> None:
-        self.values = np.empty(X.shape, np.float32)
+        self.values, self.numbers = np.empty(X.shape, np.float32), np.arange(len(X))
         with np.errstate(over="ignore"):
             np.subtract(X, X.mean(axis=0, dtype=np.float64), out=self.values, casting="same_kind")
             self.norms = squared_norms(self.values)
@@ -48,15 +50,41 @@ class Points:
     def products(self, rows: Selection, columns: Selection) -> Singles:
         return self.values[rows] @ self.values[columns].T
 
+    def distances(self, rows: Selection, columns: Selection) -> Singles:
+        block, numbers = self.products(rows, columns), self.numbers
+        _products_to_distances(block, self.values, self.norms, numbers[rows], numbers[columns])
+        return block
+
     def all_distances(self) -> Singles:
         distances = np.empty((len(self), len(self)), np.float32)
 
         def fill(corner: tuple[slice, slice]) -> None:
             rows, columns = corner
-            block = self.norms[rows, None] + self.norms[columns] - 2 * self.products(rows, columns)
+            block = self.distances(rows, columns)
             distances[rows, columns], distances[columns, rows] = block, block.T
 
         parts = spans(len(self), _BLOCK)
         for_each_block(fill, [(a, b) for a in parts for b in parts if a.start <= b.start])
-        np.fill_diagonal(distances, 0)
         return distances
+
+
+@kernel(fastmath=REORDERED)
+def _products_to_distances(
+    block: Singles, values: Singles, norms: Singles, rows: Indices, columns: Indices
+) -> None:
+    """In place. Close pairs are measured directly, so that copies are exactly 0 apart."""
+    column_norms = np.empty(len(columns), np.float32)
+    for column in range(len(columns)):
+        column_norms[column] = norms[columns[column]]
+    for row in range(len(rows)):
+        entries, norm, close_pairs = block[row], norms[rows[row]], 0
+        for column in range(len(columns)):
+            both = norm + column_norms[column]
+            entries[column] = both - np.float32(2) * entries[column]
+            close_pairs += entries[column] < _CLOSE * both
+        for column in range(len(columns) if close_pairs else 0):
+            if entries[column] < _CLOSE * (norm + column_norms[column]):
+                a, b, total = values[rows[row]], values[columns[column]], np.float32(0)
+                for feature in range(len(a)):
+                    total += (a[feature] - b[feature]) * (a[feature] - b[feature])
+                entries[column] = total

@@ -39,9 +39,10 @@ def rbf_minus_one(exponent: float) -> float32:
 
 
 @kernel(fastmath=FUSED)
-def fill_rbf(distances: Singles, gamma: float, out: Singles) -> None:
+def fill_rbf(distances: Singles, gamma: float, out: Singles, out_rows: Indices, start: int) -> None:
+    """Write the kernel of a block of distances to `out[out_rows, start:]`."""
     for row in range(len(distances)):
-        source, target = distances[row], out[row]
+        source, target = distances[row], out[out_rows[row]][start:]
         for column in range(len(source)):
             target[column] = rbf_minus_one(float32(gamma) * source[column])
 
