@@ -1,0 +1,28 @@
+# The choices of dataset, encoder, model and ensemble come from the installed plugins.
+defaults:
+  - _self_
+  - dataset: demo
+  - encoder: kmer
+  - model: lgbm
+  - pool: single
+  - ensemble: none
+  - split: grouped
+  - tune: none
+  - balance: weights
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+n_jobs: null # all cores
+device: cpu
+strand: null # given or both; null leaves it to the data set
+metric: auroc # or aupr: the validation score that tuning, selection and sweeps go by
+output: null # Hydra's dated folder
+
+hydra:
+  output_subdir: null
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S}

@@ -25,3 +25,10 @@ def real_data():
     if REAL_DATA is None:
         pytest.skip("EPIFRAME_DATA is not set")
     return REAL_DATA
+
+
+@pytest.fixture(autouse=True)
+def mlflow_only_where_tested(request, monkeypatch):
+    """A new store takes seconds to create, so only tests marked `tracked` get one."""
+    if not request.node.get_closest_marker("tracked"):
+        monkeypatch.setattr("epiframe.experiment.tracking.record", lambda result: None)

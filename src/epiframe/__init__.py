@@ -1,1 +1,30 @@
 """Train, compare and apply predictors of regulatory DNA."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from epiframe.errors import EpiframeError
+
+if TYPE_CHECKING:
+    from epiframe.apply.model_file import load
+    from epiframe.experiment.launch import load_dataset, run
+
+# OpenMP's idle threads spin by default. With one core taken by another program, that made a
+# one-second XGBoost fit take forty. It must be set before the boosters are imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+__all__ = ["EpiframeError", "load", "load_dataset", "run"]
+
+# Imported on first use, so that a command pays only for the libraries that it needs.
+_HOMES = {
+    "load": "apply.model_file",
+    "load_dataset": "experiment.launch",
+    "run": "experiment.launch",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

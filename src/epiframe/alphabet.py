@@ -13,11 +13,11 @@ UNKNOWN, INVALID = 4, 8
 CODES = bytes((BASES + "N").find(chr(byte)) % (INVALID + 1) for byte in _TO_CANONICAL)
 
 
-def complaint(sequence: str) -> str:
+def complaint(sequence: str, bases_before: int = 0) -> str:
     """Why this text, which holds a letter that is no IUPAC code, is not DNA."""
     position, letter = next(
         (position, letter)
-        for position, letter in enumerate(sequence, start=1)
+        for position, letter in enumerate(sequence, start=bases_before + 1)
         if letter not in LETTERS + LETTERS.lower()
     )
     remedy = (

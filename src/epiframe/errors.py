@@ -22,9 +22,9 @@ class SequenceError(EpiframeError):
         return f"The sequence at index {self.index} {self.reason}"
 
 
-def suggest(typed: str, choices: Iterable[str]) -> str:
+def suggest(typed: str, choices: Iterable[str], prefix: str = "") -> str:
     """The end of a message about a mistyped name: the nearest right one, and the rest."""
-    by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
+    by_lower_case = {choice.lower(): prefix + choice for choice in sorted(choices)}
     nearest = get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=0.5)
     guess = f"Did you mean '{by_lower_case[nearest[0]]}'? " if nearest else ""
     return f"{guess}Choose from: {', '.join(by_lower_case.values()) or '(there are none)'}."

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 
 from epiframe.files import cache_folder
 
@@ -26,3 +27,11 @@ def kernel(**options: Any) -> Callable[[Kernel], Kernel]:
             return compile_cached(function)
 
     return decorate
+
+
+@kernel()
+def mix(value: np.uint64) -> np.uint64:
+    """SplitMix64's output function (Steele, Lea and Flood 2014): well-spread bits of any number."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))

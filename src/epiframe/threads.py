@@ -30,6 +30,15 @@ def limit(n_jobs: int | None) -> Iterator[None]:
         _budget.reset(token)
 
 
+@contextmanager
+def single_threaded_libraries() -> Iterator[None]:
+    """Keep BLAS from adding its threads to ours, which would also make sums depend on the cores."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, user_api="blas"):
+        yield
+
+
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Apply a function that releases the GIL to each item, sharing the budget among the calls."""
     workers = min(budget(), len(items))

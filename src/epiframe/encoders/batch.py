@@ -5,8 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import psutil
 
 from epiframe import threads
+from epiframe.alphabet import reverse_complement
 from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError, SequenceError
 
@@ -41,19 +43,35 @@ def learns(encoder: Any) -> bool:
     return bool(get_tags(encoder).requires_fit)
 
 
-def encode(encoders: Sequence[Any], sequences: Any) -> list[np.ndarray]:
+def encode(encoders: Sequence[Any], sequences: Any, both_strands: bool = False) -> list[np.ndarray]:
     """One float32 matrix an encoder. Encoders built on `Counts` share their counting."""
     counting = [encoder for encoder in encoders if _uses_counts(encoder)]
-    matrices = iter(_encode_counts(counting, sequences) if counting else ())
-    return [
-        next(matrices) if _uses_counts(encoder) else dense(encoder.transform([*sequences]))
+    counted = iter(_encode_counts(counting, sequences) if counting else ())
+    matrices = [
+        next(counted) if _uses_counts(encoder) else _transform(encoder, sequences)
         for encoder in encoders
     ]
+    if both_strands:
+        others = encode(encoders, [reverse_complement(sequence) for sequence in sequences])
+        for matrix, other in zip(matrices, others, strict=True):
+            matrix += other
+            matrix /= 2
+    return matrices
+
+
+def _transform(encoder: Any, sequences: Any) -> np.ndarray:
+    matrix = dense(encoder.transform(list(sequences)))
+    if not (finite := np.isfinite(matrix).all(axis=1)).all():
+        raise SequenceError(
+            int(finite.argmin()),
+            f"makes {type(encoder).__name__} give a value that is not a finite number. Remove it.",
+        )
+    return matrix
 
 
 def dense(matrix: Any) -> np.ndarray:
     """A transformer's result, which may be sparse or a data frame, as a float32 array."""
-    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix, np.float32)
+    return np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, np.float32)
 
 
 def _encode_counts(encoders: Sequence[Any], sequences: Any) -> list[np.ndarray]:
@@ -83,8 +101,6 @@ def _chunks(sequences: Any, width: int) -> list[slice]:
 
 def require_memory(rows: int, columns: int) -> None:
     """Refuse a float32 matrix that is larger than this machine's memory."""
-    import psutil
-
     needed, present = 4 * rows * columns, psutil.virtual_memory().total
     if needed > present:
         raise EpiframeError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ class Kmer(Encoder):
     """Frequencies of the words of length k, each k normalised alone."""
 
     k: int | Sequence[int] = (1, 2, 3, 4)
+
+    space: ClassVar = ({"k": [[1, 2], [1, 2, 3], [1, 2, 3, 4], [1, 2, 3, 4, 5]]},)
 
     def _lengths(self) -> list[int]:
         return [word_length(k) for k in one_or_more("k", self.k)]
@@ -41,6 +44,8 @@ class CKSNAP(Encoder):
     """Frequencies of two bases with a gap between them, gap by gap."""
 
     gaps: int | Sequence[int] = (0, 1, 2, 3, 4, 5)
+
+    space: ClassVar = ({"gaps": [list(range(count)) for count in (3, 6, 11)]},)
 
     def _gaps(self) -> list[int]:
         gaps = one_or_more("gaps", self.gaps)

@@ -57,6 +57,12 @@ class Counts:
             self._tables[pattern] = table
         return self._tables[pattern]
 
+    def word_codes(self, k: int) -> np.ndarray:
+        """The k-mer at each position of the sequences joined; negative if it holds an unknown."""
+        words = np.empty(len(self.codes) - k + 1, np.int32)
+        kernels.read_words(self.codes, np.arange(k), True, words)
+        return words
+
     def tail(self, pattern: Pattern, positions: int) -> np.ndarray:
         """The part of `table(pattern)` that comes from each sequence's last positions."""
         table = np.zeros((len(self.lengths), 4 ** len(pattern)), np.int32)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -70,6 +71,8 @@ class EIIP(_ScaledFrequencies):
     """Word frequencies times the summed electron-ion interaction potentials of their bases."""
 
     k: int = 3
+
+    space: ClassVar = ({"k": [2, 3, 4]},)
 
     def _constants(self) -> tuple[int, dict[str, np.ndarray]]:
         sums = np.zeros(1)

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -62,6 +63,8 @@ class PseKNC(_Pseudo):
     w: float = 0.1
     properties: Sequence[str] = STEP_PARAMETERS
 
+    space: ClassVar = ({"k": [2, 3, 4, 5]}, {"lam": [2, 5, 10]})
+
     def _properties(self) -> dict[str, np.ndarray]:
         return select("dinucleotide_properties", self.properties)
 
@@ -87,6 +90,8 @@ class PseKNC1(_Pseudo):
     k: int = 3
     lam: int = 13
     w: float = 0.1
+
+    space: ClassVar = ({"k": [2, 3, 4, 5]}, {"lam": [1, 5, 9, 13, 17]}, {"w": [0.1, 0.5, 0.9]})
 
     def _term_names(self) -> list[str]:
         return [f"theta{j}" for j in range(1, self.lam + 1)]

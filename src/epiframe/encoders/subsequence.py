@@ -1,6 +1,7 @@
 """The subsequence profile of iEnhancer-EL (Liu et al. 2018)."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,6 +17,8 @@ class Subsequence(Encoder):
 
     k: int = 3
     delta: float = 0.5
+
+    space: ClassVar = ({"k": [2, 3, 4]}, {"delta": [0.1, 0.3, 0.5, 0.7, 0.9]})
 
     def width(self) -> int:
         require_number("delta", self.delta, 0, 1)

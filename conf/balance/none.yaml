@@ -1,0 +1,1 @@
+_name_: none

@@ -1,0 +1,3 @@
+_name_: grouped
+share: 0.2
+folds: null

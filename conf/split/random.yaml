@@ -1,0 +1,3 @@
+_name_: random
+share: 0.1
+folds: null

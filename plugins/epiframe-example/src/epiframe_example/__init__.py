@@ -1,0 +1,1 @@
+"""One epiframe plugin of each kind; `docs/plugins.md` walks through them."""

@@ -1,0 +1,124 @@
+"""`epiframe encode`: streams feature matrices to a file in one of several formats."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epiframe import progress
+from epiframe.data.dataset import Dataset
+from epiframe.data.inputs import batches
+from epiframe.data.labels import label_key, yes_or_no
+from epiframe.data.rows import Row, part_prefixes
+from epiframe.data.windows import Cutter
+from epiframe.encoders.batch import encode, learns
+from epiframe.errors import EpiframeError, SequenceError, require_choice
+from epiframe.files import atomic
+from epiframe.tables import as_spreadsheet_text, is_csv, text_output
+
+Encoded = Iterator[tuple[Dataset, np.ndarray]]
+
+_BATCH_CELLS = 1 << 21
+_NEEDS_QUOTES = re.compile(r'[",\t\r\n]')
+
+
+def export(
+    encoder: Any, rows: Iterable[Row], path: Path | None, both_strands: bool, cutter: Cutter | None
+) -> None:
+    if learns(encoder) or getattr(encoder, "reads_rows", False):
+        raise EpiframeError(
+            f"{type(encoder).__name__} must be fitted on training rows, so it works only in a run."
+        )
+    writers = {".tsv": _text, ".txt": _text, ".csv": _text, ".svm": _svm, ".npy": _npy, ".h5": _h5}
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+    require_choice("output format", suffix or ".tsv", writers)
+    if path and path.suffix.lower() == ".gz" and suffix in (".npy", ".h5"):
+        raise EpiframeError(f"{suffix} files cannot be gzipped: remove .gz from {path}.")
+
+    width = encoder.width() if hasattr(encoder, "width") else 512
+    encoded = _encoded(encoder, batches(rows, _BATCH_CELLS // width + 1, cutter), both_strands)
+    first, matrix = next(encoded)
+    names = (
+        encoder.get_feature_names_out()
+        if hasattr(encoder, "get_feature_names_out")
+        else [f"x{column}" for column in range(matrix.shape[1] // first.n_parts)]
+    )
+    columns = [f"{prefix}{name}" for prefix in part_prefixes(first.n_parts) for name in names]
+    writers[suffix or ".tsv"](path, columns, chain([(first, matrix)], encoded))
+
+
+def _encoded(encoder: Any, datasets: Iterable[Dataset], both_strands: bool) -> Encoded:
+    with progress.task("Encoding rows") as advance:
+        for batch in datasets:
+            try:
+                distinct = encode([encoder], batch.sequences, both_strands)[0]
+            except SequenceError as error:
+                raise batch.locate(error) from None
+            yield batch, distinct[batch.parts].reshape(len(batch), -1)
+            advance(len(batch))
+
+
+def _digits(matrix: np.ndarray) -> np.ndarray:
+    """The matrix as strings. Frequencies repeat, so each distinct value is formatted once."""
+    values, inverse = np.unique(matrix, return_inverse=True)
+    return np.array([f"{value + 0:.7g}" for value in values.tolist()], object)[inverse]
+
+
+def _text(path: Path | None, columns: list[str], encoded: Encoded) -> None:
+    delimiter = "," if is_csv(path) else "\t"
+    with text_output(path) as file:
+        writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+        writer.writerow(["id", *columns])
+        for batch, matrix in encoded:
+            for row, values in zip(batch.rows, _digits(matrix).tolist(), strict=True):
+                name = as_spreadsheet_text(row.id) if is_csv(path) else row.id
+                if _NEEDS_QUOTES.search(name):
+                    writer.writerow([name, *values])
+                else:  # several times faster
+                    file.write(f"{name}{delimiter}{delimiter.join(values)}\n")
+
+
+def _svm(path: Path | None, columns: list[str], encoded: Encoded) -> None:
+    """LIBSVM's format, which starts each line with a number for its label: 0 if there is none."""
+    prefixes = np.array([f"{column + 1}:" for column in range(len(columns))], object)
+    with text_output(path) as file:
+        for batch, matrix in encoded:
+            for row, values, digits in zip(batch.rows, matrix, _digits(matrix), strict=True):
+                label = label_key(row.label or 0)
+                if not label.lstrip("-").isdigit() and (label := str(yes_or_no(label))) == "None":
+                    raise EpiframeError(f"{row.where}: .svm needs numbers as labels. Use .tsv.")
+                present = values != 0
+                file.write(" ".join([label, *(prefixes[present] + digits[present])]) + "\n")
+
+
+def _npy(path: Path | None, columns: list[str], encoded: Encoded) -> None:
+    assert path is not None
+    header = {"descr": "<f4", "fortran_order": False}
+    with atomic(path) as partial, partial.open("wb") as file:
+        # NumPy pads the header so that the number of rows can be rewritten in place.
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (0, len(columns))})
+        rows = 0
+        for _, matrix in encoded:
+            file.write(matrix.astype("<f4", copy=False).data)
+            rows += len(matrix)
+        file.seek(0)
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, len(columns))})
+
+
+def _h5(path: Path | None, columns: list[str], encoded: Encoded) -> None:
+    import h5py
+
+    assert path is not None
+    with atomic(path) as partial, h5py.File(partial, "w") as file:
+        text, width = h5py.string_dtype(), len(columns)
+        file.create_dataset("columns", data=columns, dtype=text)
+        ids = file.create_dataset("ids", (0,), text, maxshape=(None,))
+        features = file.create_dataset("features", (0, width), "f4", maxshape=(None, width))
+        for batch, matrix in encoded:
+            for table, values in ((ids, [row.id for row in batch.rows]), (features, matrix)):
+                table.resize(len(table) + len(batch), axis=0)
+                table[-len(batch) :] = values

@@ -1,0 +1,76 @@
+"""A trained model, with everything needed to score new DNA."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from epiframe import threads
+from epiframe.data.dataset import Dataset
+from epiframe.data.inputs import batches
+from epiframe.data.load import Provenance
+from epiframe.data.rows import Row, part_names
+from epiframe.encoders.batch import as_sequences
+from epiframe.errors import EpiframeError
+from epiframe.training.features import Features
+from epiframe.training.predictors import Predictor, Scorer
+
+BATCH_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    predictor: Predictor
+    classes: tuple[str, ...]  # the columns of `predict_proba`; of two, the second is positive
+    strand: str
+    lengths: np.ndarray  # for each part, the least, median and greatest length in training
+    provenance: Provenance
+    metrics: dict[str, Any]  # of the run that made it
+
+    def __repr__(self) -> str:
+        members = [member.name for layer in self.predictor.layers for member in layer.members]
+        return f"<epiframe model of {self.classes}, from {self.provenance.name}: {members}>"
+
+    @property
+    def n_parts(self) -> int:
+        return len(self.lengths)
+
+    def predict_proba(self, sequences: Any) -> np.ndarray:
+        """Rows x classes, for a list of strings, or of (enhancer, promoter) pairs."""
+        found = [self.score(batch) for batch in self._batches(sequences)]
+        return np.vstack(found) if found else np.empty((0, len(self.classes)))
+
+    def predict(self, sequences: Any) -> np.ndarray:
+        """Class names, by the thresholds that were chosen on validation rows."""
+        return np.array(self.classes)[self.predictor.decide(self.predict_proba(sequences))]
+
+    def score(self, rows: Dataset) -> np.ndarray:
+        with threads.single_threaded_libraries():
+            return self.predictor.predict_proba(self.scorer(rows))
+
+    def scorer(self, rows: Dataset) -> Scorer:
+        if rows.n_parts != self.n_parts:
+            raise EpiframeError(
+                f"{rows.rows[0].where} has {_describe(rows.n_parts)}, but this model takes "
+                f"{_describe(self.n_parts)}. Give a table with the "
+                f"column{'s' * (self.n_parts > 1)} {' and '.join(part_names(self.n_parts))}, "
+                f"or {'one FASTA file' if self.n_parts == 1 else 'a FASTA file for each'}."
+            )
+        encoders = [m.encoders[0] for layer in self.predictor.layers for m in layer.members]
+        features = Features(rows, self.strand == "both", encoders)
+        return lambda member: member.predict_proba(features, rows)
+
+    def unlike_training(self, lengths: np.ndarray) -> np.ndarray:
+        """Which rows of lengths are more than a tenth outside those of the training rows."""
+        outside = (lengths < 0.9 * self.lengths[:, 0]) | (lengths > 1.1 * self.lengths[:, 2])
+        return np.asarray(outside.any(axis=1))
+
+    def _batches(self, sequences: Any) -> Iterator[Dataset]:
+        if len(array := as_sequences(sequences)):
+            rows = (Row(str(index), tuple(parts)) for index, parts in enumerate(array))
+            yield from batches(rows, BATCH_ROWS)
+
+
+def _describe(parts: int) -> str:
+    return {1: "a single sequence", 2: "a pair of sequences"}.get(parts, f"{parts} sequences")

@@ -1,0 +1,88 @@
+"""Scores rows of any number, a batch at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from epiframe import progress
+from epiframe.apply.model import BATCH_ROWS, Model
+from epiframe.data.dataset import Dataset
+from epiframe.data.inputs import batches
+from epiframe.data.rows import Row
+from epiframe.data.text import File
+from epiframe.data.windows import Cutter, open_genome
+from epiframe.errors import EpiframeError
+from epiframe.tables import Columns
+from epiframe.training.predictors import Predictions
+
+
+def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
+    """Cuts windows as in training: of the training rows' length, unless that varied."""
+    widths = model.provenance.window
+    if widths is None and (model.lengths[:, 0] == model.lengths[:, 2]).all():
+        widths = tuple(model.lengths[:, 1].tolist())
+    opened = open_genome(genome, model.provenance.seed)
+    return Cutter(opened, widths, skip_missing, "--missing skip")
+
+
+def score_columns(
+    classes: Sequence[str], probabilities: np.ndarray, predicted: np.ndarray
+) -> dict[str, list[Any]]:
+    """`score` is the positive class's; more classes get a column each."""
+    names = [None, "score"] if len(classes) == 2 else [f"score_{name}" for name in classes]
+    columns = {n: column.tolist() for n, column in zip(names, probabilities.T, strict=True) if n}
+    return columns | {"predicted": [classes[index] for index in predicted]}
+
+
+def predict(model: Model, rows: Iterable[Row], cutter: Cutter | None = None) -> Iterator[Columns]:
+    """The table of scores, in input order."""
+    coordinates = None
+    for batch, found in _scored(model, rows, cutter):
+        columns = batch.describe_rows(coordinates)
+        coordinates = len(columns) > 2  # the first batch settles the header
+        yield columns | score_columns(model.classes, found, model.predictor.decide(found))
+
+
+def evaluate(model: Model, rows: Iterable[Row], cutter: Cutter | None = None) -> dict[str, Any]:
+    """Metrics on labelled rows, under the model's own thresholds."""
+    predictions = Predictions.pooled(
+        [
+            Predictions.of(model.predictor, batch.labelled(model.classes).labels, found)
+            for batch, found in _scored(model, rows, cutter)
+        ]
+    )
+    counts = np.bincount(predictions.labels, minlength=len(model.classes))
+    if not counts.all():
+        raise EpiframeError(
+            f"No row is labelled '{model.classes[counts.argmin()]}', and the metrics need rows of "
+            "every class. For scores alone, use `epiframe predict`."
+        )
+    layers = [{"test": metrics} for metrics in predictions.layer_metrics()]
+    result = {"test": predictions.metrics(), "rows": {"test": len(predictions.labels)}}
+    return result | {"layers": layers} if layers else result
+
+
+def _scored(
+    model: Model, rows: Iterable[Row], cutter: Cutter | None
+) -> Iterator[tuple[Dataset, np.ndarray]]:
+    total = unlike = 0
+    example = ""
+    with progress.task("Scoring rows") as advance:
+        for batch in batches(rows, BATCH_ROWS, cutter):
+            yield batch, model.score(batch)
+            lengths = batch.lengths()
+            if (odd := model.unlike_training(lengths)).any() and not example:
+                sizes = " and ".join(map(str, lengths[odd.argmax()]))
+                example = f"{batch.rows[odd.argmax()].where} has {sizes}"
+            total, unlike = total + len(batch), unlike + int(odd.sum())
+            advance(len(batch))
+    if unlike:
+        trained = " and ".join(
+            f"{least}" if least == most else f"{least} to {most}"
+            for least, _, most in model.lengths
+        )
+        progress.note(
+            f"{unlike:,} of {total:,} rows have lengths unlike the {trained} bases that the model "
+            f"was trained on, so their scores are less reliable: {example}."
+        )

@@ -1,0 +1,61 @@
+"""The command line. Each command imports what it needs only when it runs."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from epiframe.cli import applying, managing, running, scanning, ui
+from epiframe.errors import EpiframeError, suggest
+
+
+class _Program(click.Group):
+    """Arguments that start with no command's name are an experiment."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        first = args[0] if args else "="
+        if first not in (*self.commands, "--help", "-h", "--version"):
+            if "=" not in first and not first.startswith(("-", "~")):
+                visible = [name for name, command in self.commands.items() if not command.hidden]
+                ctx.fail(f"Unknown command '{first}'. {suggest(first, visible)}")
+            args = [running.run.name or "run", *args]
+        return super().parse_args(ctx, args)
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write(running.overview())
+        self.format_commands(ctx, formatter)
+        formatter.write("\n`epiframe COMMAND --help` describes a command.\n")
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EpiframeError as error:
+            if os.environ.get("EPIFRAME_TRACEBACK"):
+                raise
+            raise click.ClickException(str(error)) from None
+        except MemoryError as error:
+            reason = f"Out of memory ({error}). Use a smaller k, fewer rows or a lower n_jobs."
+            raise click.ClickException(reason) from None
+        except KeyboardInterrupt:
+            click.echo("Interrupted. No result is left half-written.", err=True)
+            sys.exit(130)
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="epiframe")
+def main() -> None:
+    """Train, compare and apply predictors of regulatory DNA."""
+
+
+for _command in (
+    running.run,
+    applying.predict,
+    applying.evaluate,
+    applying.encode,
+    scanning.scan,
+    managing.fetch,
+    managing.list_plugins,
+    ui.ui,
+):
+    main.add_command(_command)

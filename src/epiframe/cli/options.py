@@ -1,0 +1,46 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from epiframe import threads
+from epiframe.errors import EpiframeError
+
+FILE = click.Path(path_type=Path)
+
+model = click.argument("model_path", metavar="MODEL", type=FILE)
+trust = click.option(
+    "--trust", multiple=True, metavar="TYPE", help="Accept this type in a custom model's file."
+)
+genome = click.option("--genome", metavar="FASTA", help="Cut the rows' coordinates from it.")
+missing = click.option(
+    "--missing",
+    type=click.Choice(["error", "skip"]),
+    default="error",
+    help="What to do with rows that the genome lacks.",
+)
+n_jobs = click.option(
+    "--n-jobs",
+    type=click.IntRange(min=1),
+    expose_value=False,
+    callback=lambda ctx, _, value: value and ctx.with_resource(threads.limit(value)),
+    help="Threads to use; all cores by default.",
+)
+
+
+def output(help: str) -> Callable[[Any], Any]:
+    return click.option("-o", "--output", type=FILE, help=f"{help} Standard output by default.")
+
+
+def protect_inputs(output: Path | None, inputs: Iterable[Path | str | None]) -> None:
+    if output is None or not output.exists():
+        return
+    if output.is_dir():
+        raise EpiframeError(f"{output} is a folder. Give -o the name of a file.")
+    for given in (Path(path) for path in inputs if path):
+        file = given / "model.skops" if given.is_dir() else given
+        if file.is_file() and output.samefile(file):
+            raise EpiframeError(f"-o would overwrite the input {file}. Choose another name.")

@@ -1,0 +1,75 @@
+"""`epiframe scan`."""
+
+from pathlib import Path
+
+import click
+
+from epiframe import progress
+from epiframe.cli import options
+from epiframe.cli.applying import load_model
+from epiframe.cli.terminal import showing_progress
+
+_SHARE = click.FloatRange(0, 1)
+
+
+@click.command()
+@options.model
+@click.argument("source", metavar="INPUT")
+@options.output("A .bed file of calls, or a .bedgraph of all scores; either with .gz.")
+@click.option("--genome", metavar="FASTA", help="Scan only the regions that INPUT names.")
+@click.option("--window", type=click.IntRange(1, 10**7), help="The training length by default.")
+@click.option("--step", type=click.IntRange(1, 10**9), help="The window's length by default.")
+@click.option("--fpr", type=_SHARE, help="Call at this false-positive rate.  [default: 0.01]")
+@click.option("--threshold", type=_SHARE, help="Call at this score instead.")
+@click.option("--merge", is_flag=True, help="Join calls that overlap or touch.")
+@click.option("--bedgraph", is_flag=True, help="Write every score, whatever the output's name.")
+@click.option("--background", metavar="CLASS", help="Of three or more classes, the one not called.")
+@options.trust
+@options.n_jobs
+def scan(
+    model_path: Path,
+    source: str,
+    output: Path | None,
+    genome: str | None,
+    window: int | None,
+    step: int | None,
+    fpr: float | None,
+    threshold: float | None,
+    merge: bool,
+    bedgraph: bool,
+    background: str | None,
+    trust: tuple[str, ...],
+) -> None:
+    """Slide a model along long sequences.
+
+    INPUT is FASTA of any size; with --genome, a BED file of regions or one region.
+
+    \b
+    epiframe scan el/model.skops chr20.fa --step 1 -o enhancers.bed
+    epiframe scan el/model.skops regions.bed --genome hg19.fa --step 10 --merge
+    epiframe scan el/model.skops chr20:30000000-32000000 --genome hg19.fa -o track.bedgraph
+    """
+    name = output.name.lower().removesuffix(".gz") if output else ""
+    bedgraph = bedgraph or name.endswith((".bedgraph", ".bg", ".bdg"))
+    if fpr is not None and threshold is not None:
+        raise click.UsageError("Give --fpr or --threshold, not both.")
+    if merge and bedgraph:
+        raise click.UsageError("--merge has no effect on a bedGraph, which holds every score.")
+    options.protect_inputs(output, [model_path, source, genome])
+    with showing_progress(table_on_stdout=output is None):
+        model = load_model(model_path, trust)
+        from epiframe.apply import calls
+        from epiframe.apply.scan import scan, slider_for
+        from epiframe.data.sliding import open_tracks
+        from epiframe.tables import text_output
+
+        slider = slider_for(model, window, step)
+        against = calls.background_class(model, background)
+        if threshold is None:
+            threshold = calls.threshold_at(model, against, fpr)
+        caller = calls.Caller(model, slider, against, threshold)
+        scores = scan(model, open_tracks(source, genome, model.provenance.seed), slider)
+        found = calls.merged(caller.calls(scores)) if merge else caller.calls(scores)
+        with text_output(output) as file:
+            file.writelines(caller.bedgraph_lines(scores) if bedgraph else calls.bed_lines(found))
+        progress.note(caller.summary())

@@ -1,0 +1,88 @@
+"""What a reader or a data set plugin hands over."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+# chr1:100-300 under any chromosome name; with underscores, only names that say "chr".
+_PLACE = re.compile(
+    r"(?:.*[|:])?(?P<chrom>[\w.]+):(?P<start>\d[\d,]*)-(?P<end>\d[\d,]*)(?:\((?P<strand>[-+.]?)\))?"
+    r"|(?P<chrom_>chr\w+?)_(?P<start_>\d+)[-_](?P<end_>\d+)",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+class Place(NamedTuple):
+    """A stretch of a genome, 0-based and half-open."""
+
+    chrom: str
+    start: int
+    end: int
+    strand: str = "."
+
+    def __str__(self) -> str:
+        return f"{self.chrom}:{self.start}-{self.end}"
+
+    def centred(self, width: int) -> "Place":
+        start = (self.start + self.end) // 2 - width // 2
+        return Place(self.chrom, start, start + width, self.strand)
+
+
+def parse_place(name: str) -> Place | None:
+    """The place that a name spells, such as `chr1:100-300`, `Chr1_100_300` or `x|chr1:1-9|y`."""
+    for part in name.split("|"):
+        if match := _PLACE.fullmatch(part):
+            chrom, start, end = (match[key] or match[f"{key}_"] for key in Place._fields[:3])
+            first, last = int(start.replace(",", "")), int(end.replace(",", ""))
+            if first < last:
+                return Place(chrom, first, last, match["strand"] or ".")
+    return None
+
+
+def chromosome_key(name: str) -> str:
+    """One spelling for `chr1`, `Chr1` and `1`, and for `chrM` and `MT`."""
+    key = name.lower().removeprefix("chr")
+    return "m" if key == "mt" else key
+
+
+class Row(NamedTuple):
+    """One example: a sequence or a place for each of its parts (one, or two for a pair)."""
+
+    id: str
+    sequences: tuple[str, ...] = ()
+    label: str | None = None
+    places: tuple[Place, ...] = ()
+    test: bool = False  # one of the data set's own test rows
+    origin: str = ""  # file and line, for messages
+    windows: tuple[Place, ...] = ()  # where the sequences were cut, if not at the places
+    columns: Mapping[str, float] | None = None  # numbers for encoders that read whole rows
+    number: int = 0  # the position in the input, from 0; set on loading
+
+    @property
+    def where(self) -> str:
+        return f"{self.origin} ('{self.id}')" if self.origin else f"Row '{self.id}'"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows, and what else is known about them. Plugins may also return the rows alone."""
+
+    rows: Iterable[Row]
+    classes: tuple[str, ...] | None = None  # the labels in order; of two, the second is positive
+    window: tuple[int, ...] | None = None  # each part's default length when cut from a genome
+    assembly: str | None = None  # "hg19" makes a GRCh38 genome an error
+    strand: str = "given"  # the default for `strand`
+    simulated: bool = False
+    column_names: Mapping[str, str] = field(default_factory=dict)  # for `predict` to look for
+
+
+def part_names(parts: int) -> tuple[str, ...]:
+    return {1: ("sequence",), 2: ("enhancer", "promoter")}.get(parts) or tuple(
+        f"part{part + 1}" for part in range(parts)
+    )
+
+
+def part_prefixes(parts: int) -> tuple[str, ...]:
+    """What precedes a part's columns in a table: nothing where there is only one part."""
+    return ("",) if parts == 1 else tuple(f"{name}_" for name in part_names(parts))

@@ -1,0 +1,1 @@
+"""Which rows are related, how rows are split, and how predictions are scored."""

@@ -1,0 +1,185 @@
+"""Chooses the test rows. A split depends on the data, its own settings and the seed alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from epiframe.data.dataset import Dataset
+from epiframe.errors import EpiframeError, require_integer, require_number, suggest
+from epiframe.evaluation.folds import deal, groups_by_class
+from epiframe.evaluation.groups import Relations
+
+ENOUGH_TO_TEST = 50  # rows of each class, under which one hold-out gives way to folds
+FALLBACK_FOLDS = 5
+
+
+class Fold(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Plan:
+    folds: list[Fold]
+    final: np.ndarray  # the rows that the saved model is fitted on
+    groups: np.ndarray  # for each row; inner folds keep these together
+    description: str
+    dropped: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    leave_one_out: bool = False
+    crossed: int = 0  # test rows that are directly related to one of their training rows
+    test_groups: int = 0
+
+    @property
+    def tested(self) -> np.ndarray:
+        return np.concatenate([fold.test for fold in self.folds])
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str = "grouped"
+    folds: int | None = None
+    share: float = 0.2
+    chromosomes: Sequence[str] | str | None = None
+
+    def plan(self, dataset: Dataset, seed: int) -> Plan:
+        if self.folds is not None:
+            require_integer("split.folds", self.folds, 2, 1000)
+        require_number("split.share", self.share, 0.01, 0.9)
+        relations = Relations(dataset)
+        planner = _Planner(self, dataset, relations, seed)
+        plan: Plan = getattr(planner, self.name)()
+        for fold in plan.folds:
+            _require_every_class(dataset, fold.train, "training")
+        _require_every_class(dataset, plan.tested, "test")
+        if plan.leave_one_out:
+            crossed = (np.bincount(relations.groups[plan.final]) > 1)[relations.groups[plan.final]]
+        else:
+            crossed = np.concatenate([relations.touching(f.test, f.train) for f in plan.folds])
+        test_groups = len(np.unique(relations.groups[plan.tested]))
+        return replace(plan, crossed=int(crossed.sum()), test_groups=test_groups)
+
+
+class _Planner:
+    """One method for each name of a split."""
+
+    def __init__(self, split: Split, dataset: Dataset, relations: Relations, seed: int) -> None:
+        self.split, self.dataset, self.relations, self.seed = split, dataset, relations, seed
+        self.train, self.own_test = (
+            np.flatnonzero(~dataset.is_test),
+            np.flatnonzero(dataset.is_test),
+        )
+        self.each_row = np.arange(len(dataset))
+
+    def grouped(self) -> Plan:
+        groups = self.relations.groups
+        if self.split.folds or not self.own_test.size:
+            return self._deal(groups, groups, "groups of related rows", self.split.folds)
+        related = self.relations.touching(self.train, self.own_test)
+        kept, dropped = self.train[~related], self.train[related]
+        text = "the data set's own test rows, with no related row left in training"
+        return Plan([Fold(kept, self.own_test)], kept, groups, text, dropped)
+
+    def given(self) -> Plan:
+        if not self.own_test.size:
+            raise EpiframeError("split=given needs test rows: add dataset.test=..., or omit split.")
+        text = "the data set's own test rows, with nothing dropped"
+        return Plan([Fold(self.train, self.own_test)], self.train, self.each_row, text)
+
+    def random(self) -> Plan:
+        return self._deal(self.each_row, self.each_row, "rows", self.split.folds, fall_back=False)
+
+    def jackknife(self) -> Plan:
+        text = "each row in turn, with every other choice made beforehand on all rows"
+        fold = Fold(self.train, self.train)
+        return Plan([fold], self.train, self.each_row, text, leave_one_out=True)
+
+    def chromosome(self) -> Plan:
+        rows = self.dataset.rows
+        if unplaced := next((row for row in rows[self.train] if not row.places), None):
+            raise EpiframeError(
+                f"split=chromosome needs coordinates, and {unplaced.where} has none. "
+                "Use split=grouped, which finds related rows by their sequences."
+            )
+        chromosomes, groups = self.relations.chromosome_groups(), self.relations.groups
+        second_set = self.own_test.size and all(row.places for row in rows[self.own_test])
+        if self.split.chromosomes is not None:
+            plan = self._named_chromosomes(chromosomes)
+        else:
+            folds = self.split.folds or (self._most_folds(chromosomes) if second_set else None)
+            plan = self._deal(chromosomes, groups, "chromosomes", folds)
+        if not second_set:
+            return plan
+        folds_of_second, untested = [], self.own_test
+        for train, _ in plan.folds:
+            withheld = ~np.isin(chromosomes[untested], chromosomes[train])
+            folds_of_second.append(Fold(train, untested[withheld]))
+            untested = untested[~withheld]
+        return replace(
+            plan,
+            folds=[fold for fold in folds_of_second if fold.test.size] or folds_of_second,
+            description=f"the test set, on what training withheld: {plan.description}",
+        )
+
+    def _named_chromosomes(self, chromosomes: np.ndarray) -> Plan:
+        if self.split.folds:
+            raise EpiframeError("split.folds has no effect beside split.chromosomes: remove one.")
+        names = [str(name) for name in np.atleast_1d(np.array(self.split.chromosomes, object))]
+        withheld = np.zeros(len(self.train), bool)
+        for name in names:
+            if not (rows := self.relations.on_chromosome(name)).size:
+                present = {place.chrom for row in self.dataset.rows for place in row.places}
+                raise EpiframeError(f"No row is on chromosome '{name}'. {suggest(name, present)}")
+            withheld |= np.isin(chromosomes[self.train], chromosomes[rows])
+        fold = Fold(self.train[~withheld], self.train[withheld])
+        return Plan([fold], fold.train, self.relations.groups, ", ".join(names))
+
+    def _units_by_class(self, units: np.ndarray) -> np.ndarray:
+        labels = self.dataset.labels[self.train]
+        return groups_by_class(units[self.train], labels, len(self.dataset.classes))
+
+    def _most_folds(self, units: np.ndarray) -> int:
+        return int(np.clip(self._units_by_class(units).min(), 2, FALLBACK_FOLDS))
+
+    def _deal(
+        self,
+        units: np.ndarray,
+        groups: np.ndarray,
+        unit_name: str,
+        folds: int | None,
+        fall_back: bool = True,
+    ) -> Plan:
+        """Hold out whole units: one share of them, or each of `folds` in turn."""
+        rows, labels, share = self.train, self.dataset.labels[self.train], self.split.share
+        reason = ""
+        if folds is None:
+            held = deal(units[rows], labels, [1 - share, share], self.seed) == 1
+            scarcest = np.bincount(labels[held], minlength=len(self.dataset.classes)).min()
+            if scarcest >= (ENOUGH_TO_TEST if fall_back else 1):
+                text = f"{held.mean():.0%} of the rows, chosen as whole {unit_name}"
+                text = f"a random {held.mean():.0%} of the rows" if unit_name == "rows" else text
+                return Plan([Fold(rows[~held], rows[held])], rows[~held], groups, text)
+            folds = self._most_folds(units) if unit_name == "chromosomes" else FALLBACK_FOLDS
+            reason = " (one hold-out would test too few rows of a class)"
+        counts = self._units_by_class(units)
+        if counts.min() < folds:
+            raise EpiframeError(
+                f"Too few {unit_name} for {folds} folds: class "
+                f"'{self.dataset.classes[counts.argmin()]}' has {counts.min()}. Add rows, "
+                "check that class's label for a slip, or set a smaller split.folds."
+            )
+        fold_of_row = deal(units[rows], labels, [1] * folds, self.seed)
+        parts = [
+            Fold(rows[fold_of_row != f], rows[fold_of_row == f]) for f in np.unique(fold_of_row)
+        ]
+        return Plan(parts, rows, groups, f"{len(parts)} folds of {unit_name}{reason}")
+
+
+def _require_every_class(dataset: Dataset, rows: np.ndarray, side: str) -> None:
+    for name, count in dataset[rows].class_counts().items():
+        if not count:
+            raise EpiframeError(
+                f"The split leaves no {side} row of class '{name}'. Add rows of that class that "
+                "are unrelated to the others; a test set must not be a copy of the training set."
+            )

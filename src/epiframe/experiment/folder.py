@@ -1,0 +1,130 @@
+"""The run folder. `metrics.json` is written last, and marks it as finished."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from epiframe.apply import model_file
+from epiframe.errors import EpiframeError
+from epiframe.experiment.compose import Settings
+from epiframe.experiment.plugin_configs import NAME
+from epiframe.experiment.result import Result
+from epiframe.tables import as_json, text_output, write_table
+
+METRICS = "metrics.json"
+FILES = ("model.skops", "predictions.tsv", "members.tsv", "trials.tsv", "run.yaml", METRICS)
+
+
+def require_unfinished(folder: Path) -> None:
+    """Refuse a folder that holds a finished run or sweep."""
+    jobs = [path for path in folder.glob(f"*/{METRICS}") if path.parent.name.isdigit()]
+    if (folder / METRICS).exists() or jobs:
+        raise EpiframeError(
+            f"{folder} holds a finished run, which is never overwritten. "
+            "Choose another output=FOLDER, or delete that one."
+        )
+
+
+def new_folder(wanted: Path) -> Path:
+    """Create a dated folder, numbering it if another run took the same second."""
+    with _writing(wanted):
+        for attempt in count(1):
+            folder = wanted if attempt == 1 else wanted.with_name(f"{wanted.name}_{attempt}")
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                folder.mkdir()
+                break
+    return folder
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Hold the folder against other runs, and remove it again if nothing was written."""
+    lock = FileLock(folder / ".lock", timeout=0)
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise EpiframeError(f"Another run is writing to {folder}. Change output=.") from None
+    try:
+        require_unfinished(folder)
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            (folder / ".lock").unlink(missing_ok=True)
+            folder.rmdir()
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EpiframeError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another output=FOLDER."
+        ) from None
+
+
+def write_files(result: Result, replay: Settings) -> None:
+    """Everything but `metrics.json`."""
+    model_file.save(result.model, result.folder / "model.skops")
+    write_table(result.folder / "predictions.tsv", [result.predictions])
+    write_table(result.folder / "members.tsv", [_columns(member_rows(result))])
+    if trials := _trial_rows(result):
+        write_table(result.folder / "trials.tsv", [_columns(trials)])
+    else:
+        (result.folder / "trials.tsv").unlink(missing_ok=True)  # of an interrupted run
+    chosen = {k: v[NAME] for k, v in replay.items() if isinstance(v, dict) and NAME in v}
+    defaults = ["config", "_self_", *({f"override {k}": name} for k, name in chosen.items())]
+    with text_output(result.folder / "run.yaml") as file:
+        file.write("# Repeat this run with: epiframe --config-dir THIS_FOLDER --config-name run\n")
+        text = yaml.safe_dump({"defaults": defaults} | replay, sort_keys=False, allow_unicode=True)
+        file.write(text.replace("${", r"\${"))
+
+
+def member_rows(result: Result) -> list[dict[str, Any]]:
+    return [
+        {
+            "member": report.member.name,
+            **({"layer": layer} if len(result.members) > 1 else {}),
+            "encoder": report.member.encoder_name,
+            "learner": report.member.learner_name,
+            "used": int(report.used),
+            **report.details,
+            **{f"validation_{name}": value for name, value in report.validation.items()},
+            "seconds": round(sum(report.seconds.values()), 3),
+            "parameters": as_json(report.member.parameters()),
+            "data": result.model.provenance.nature,
+        }
+        for layer, reports in enumerate(result.members, start=1)
+        for report in reports
+    ]
+
+
+def _trial_rows(result: Result) -> list[dict[str, Any]]:
+    return [
+        {
+            "member": report.member.name,
+            **({"layer": layer} if len(result.members) > 1 else {}),
+            "trial": number,
+            "group": trial.step,
+            f"validation_{result.settings['metric']}": trial.score,
+            "seconds": round(trial.seconds, 4),
+            **trial.candidate,
+        }
+        for layer, reports in enumerate(result.members, start=1)
+        for report in reports
+        for number, trial in enumerate(report.trials)
+    ]
+
+
+def _columns(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name, "") for row in rows] for name in names}

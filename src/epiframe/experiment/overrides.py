@@ -1,0 +1,64 @@
+"""Reads `key=value` arguments as Hydra does, and says how to mend those that it cannot."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
+
+from epiframe.errors import EpiframeError
+
+
+def literal(text: object) -> str:
+    """A value that Hydra takes as this very text."""
+    return QuotedString(str(text).replace("${", r"\${"), Quote.double).with_quotes()
+
+
+def key_of(argument: str) -> str:
+    return argument.partition("=")[0].lstrip("+~")
+
+
+def parse(arguments: Sequence[str], parser: OverridesParser, sweep: bool) -> list[Override]:
+    if isinstance(arguments, str):
+        raise EpiframeError("Give the settings as a list, such as ['encoder=kmer', 'model=lgbm'].")
+    return [_parse_one(str(argument), parser, sweep) for argument in arguments]
+
+
+def _parse_one(argument: str, parser: OverridesParser, sweep: bool) -> Override:
+    key, equals, value = argument.partition("=")
+    if not equals and not argument.startswith("~"):
+        raise EpiframeError(
+            f"'{argument}' is not of the form key=value. If it is part of a path with spaces, "
+            "put the whole setting in quotes: 'dataset.path=my file.tsv'."
+        )
+    quoted = f"{key}={literal(value)}"
+    if _is_path(key_of(argument), value):
+        return parser.parse_override(quoted)
+    try:
+        override = parser.parse_overrides([argument])[0]
+    except HydraException:
+        if value[:1] not in "[{'\"" and "," not in value and key.replace(".", "_").isidentifier():
+            return parser.parse_override(quoted)  # it can only be meant as text
+        example = shlex.quote(f'{key}=["données 1.fa","b=2.fa"]' if value[:1] == "[" else quoted)
+        raise EpiframeError(
+            f"Cannot read the setting {argument}. Text with any of = , ~ ( [ & # or letters "
+            f"outside ASCII needs quotes that survive the shell, like this: {example}"
+        ) from None
+    if override.is_sweep_override() and not sweep:
+        raise EpiframeError(
+            f"{argument} has several values. Add -m to run each of them; for one list, write "
+            f"{shlex.quote(f'{key}=[{value}]')}; for text with commas, {shlex.quote(quoted)}."
+        )
+    return override
+
+
+def _is_path(key: str, value: str) -> bool:
+    """Paths are taken as typed: Hydra would read 007 as 7, and a,b.fa as two runs."""
+    if key == "output":
+        return value != "null" and value[:1] not in "'\"" and "${" not in value
+    try:
+        return key.startswith("dataset.") and Path(value).expanduser().is_file()
+    except (OSError, RuntimeError):  # too long for a name, or ~ of an unknown user
+        return False

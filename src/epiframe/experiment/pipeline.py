@@ -1,0 +1,103 @@
+"""One experiment, from settings to a recorded result."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epiframe import threads
+from epiframe.apply.model import Model
+from epiframe.apply.predict import score_columns
+from epiframe.data.dataset import Dataset
+from epiframe.data.load import load
+from epiframe.evaluation.splits import Plan, Split
+from epiframe.experiment import folder as run_folder
+from epiframe.experiment import summary, tracking
+from epiframe.experiment.checks import check_plan, check_settings
+from epiframe.experiment.compose import Settings
+from epiframe.experiment.overrides import key_of
+from epiframe.experiment.plugin_configs import NAME
+from epiframe.experiment.recipe import build_recipe, chosen
+from epiframe.experiment.result import Result
+from epiframe.progress import task
+from epiframe.stopwatch import Stopwatch
+from epiframe.tables import write_json
+from epiframe.training.assessment import Assessment, assess
+from epiframe.training.features import Features
+from epiframe.training.pool import Recipe
+
+
+def prepare(settings: Settings, arguments: Sequence[str]) -> Recipe:
+    """Check all that can be checked without the data."""
+    typed = [key_of(argument) for argument in arguments]
+    check_settings(settings, typed)
+    return build_recipe(settings, typed)
+
+
+def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -> Result:
+    stopwatch, seed = Stopwatch(), settings["seed"]
+    with run_folder.claimed(folder):
+        recipe = prepare(settings, arguments)
+        with stopwatch("total"), threads.limit(settings["n_jobs"]):
+            with stopwatch("load"):
+                dataset, provenance = load(*chosen(settings, "dataset"), seed)
+            with stopwatch("split"), task("Finding related rows"):
+                split = dict(settings["split"])
+                plan = Split(split.pop(NAME), **split).plan(dataset, seed)
+            check_plan(settings, [key_of(argument) for argument in arguments], dataset, plan)
+            strand = settings["strand"] or provenance.strand
+            with stopwatch("encode"), task("Encoding"):
+                encoders = [member.effective_encoder for pool in recipe.pools for member in pool]
+                features = Features(dataset, strand == "both", encoders)
+            with threads.single_threaded_libraries():
+                assessment = assess(dataset, plan, features, recipe, stopwatch)
+
+            facts = summary.describe(settings, arguments, dataset, provenance, plan, recipe)
+            metrics = assessment.metrics() | facts
+            final = assessment.final
+            metrics["thresholds"] = [layer.threshold for layer in final.predictor.layers]
+            lengths = np.percentile(final.rows.lengths(), [0, 50, 100], axis=0).T.astype(np.int64)
+            result = Result(
+                folder,
+                settings,
+                metrics,
+                Model(final.predictor, dataset.classes, strand, lengths, provenance, dict(metrics)),
+                _predictions(dataset, plan, assessment),
+                [layer.reports for layer in final.layers],
+            )
+            with stopwatch("save"), task("Saving"):
+                run_folder.write_files(result, _replay(settings, recipe, assessment))
+        metrics["seconds"] = {stage: round(s, 3) for stage, s in stopwatch.seconds.items()}
+        write_json(folder / run_folder.METRICS, metrics)
+    tracking.record(result)
+    return result
+
+
+def _predictions(dataset: Dataset, plan: Plan, assessment: Assessment) -> dict[str, list[Any]]:
+    order, test = np.argsort(plan.tested), assessment.test
+    columns = dataset[plan.tested[order]].describe_rows()
+    columns["label"] = [dataset.classes[label] for label in test.labels[order]]
+    columns |= score_columns(dataset.classes, test.probabilities[order], test.predicted[order])
+    if len(plan.folds) > 1:
+        folds = np.repeat(np.arange(len(plan.folds)) + 1, [len(fold.test) for fold in plan.folds])
+        columns["fold"] = folds[order].tolist()
+    return columns
+
+
+def _replay(settings: Settings, recipe: Recipe, assessment: Assessment) -> Settings:
+    """Settings that give the same result whatever was typed, and on a machine of any speed."""
+    replay: Settings = deepcopy(settings) | {"output": None}
+    if recipe.tuner.seconds is not None:
+        replay["tune"] |= {"seconds": None, "trials": assessment.trial_counts}
+    if recipe.tuner.name != "none":
+        # A typed parameter is left out of the search even where it equals its default.
+        for kind in ("encoder", "model"):
+            if not (settings["pool"]["members"] or settings["pool"][f"{kind}s"]):
+                own = [g for g in recipe.pools[0][0].space if next(iter(g)).startswith(f"{kind}.")]
+                replay[kind]["space"] = [
+                    {key.removeprefix(f"{kind}."): list(grid) for key, grid in group.items()}
+                    for group in own
+                ]
+    return replay

@@ -1,0 +1,27 @@
+"""What a run gives back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from epiframe.apply.model import Model
+from epiframe.experiment.compose import Settings
+from epiframe.tables import Columns
+from epiframe.training.pool import MemberReport
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    folder: Path
+    settings: Settings
+    metrics: dict[str, Any]  # as in metrics.json
+    model: Model
+    predictions: Columns  # as in predictions.tsv
+    members: list[list[MemberReport]]  # for each layer
+
+    @property
+    def name(self) -> str:
+        return str(self.metrics["name"])
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: test AUROC {self.metrics['test']['auroc']:.3f}, in {self.folder}>"

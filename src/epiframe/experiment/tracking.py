@@ -1,0 +1,146 @@
+"""Records a finished run in MLflow: a parent, and a child for each base model."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from epiframe import progress
+from epiframe.experiment import store
+from epiframe.experiment.folder import FILES
+from epiframe.experiment.plugin_configs import NAME
+from epiframe.experiment.result import Result
+from epiframe.files import cache_folder
+from epiframe.training.pool import MemberReport
+
+
+def connect() -> tuple[Any, str]:
+    """MLflow's client and our experiment's id, with the store created if need be."""
+    store.silence_mlflow()
+    from mlflow import MlflowClient
+
+    uri, artifacts, locks = store.tracking_uri(), None, cache_folder("locks")
+    if not os.environ.get("MLFLOW_TRACKING_URI"):
+        locks = store.local_folder()
+        locks.mkdir(exist_ok=True)
+        artifacts = (locks / "artifacts").as_uri()
+    with FileLock(locks / ".mlflow.lock"):  # runs that create a store at once corrupt it
+        client = MlflowClient(uri)
+        experiment = client.get_experiment_by_name(store.EXPERIMENT)
+        if experiment is None:
+            # Without this tag, the UI opens on its pages for language models.
+            kind = {"mlflow.experimentKind": "custom_model_development"}
+            return client, client.create_experiment(store.EXPERIMENT, artifacts, kind)
+        if experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
+    return client, experiment.experiment_id
+
+
+def record(result: Result) -> None:
+    """The run folder is complete by now, so a failure here is a note and not an error."""
+    try:
+        _Recorder(result, *connect()).record()
+    except Exception as error:
+        reason = str(error).strip().split("\n")[0][:200]
+        progress.note(f"The run is saved in {result.folder}, but MLflow failed: {reason}")
+
+
+class _Recorder:
+    def __init__(self, result: Result, client: Any, experiment_id: str) -> None:
+        self.result, self.client, self.experiment_id = result, client, experiment_id
+        self.now = int(time.time() * 1000)
+        self.tags = {"data.nature": result.model.provenance.nature}
+
+    def record(self) -> None:
+        result, facts = self.result, self.result.metrics
+        tags = {
+            "data.sha256": facts["data"]["sha256"],
+            "split.rankable": facts["split"]["rankable"],
+            "command": facts["command"],
+            "folder": result.folder.absolute(),
+            "mlflow.source.name": "epiframe",
+            "mlflow.note.content": "\n\n".join(f"    {note}" for note in facts["notes"]),
+            **dict(_flatten(facts["versions"], "version.")),
+        }
+        metrics = {key: facts[key] for key in ("test", "validation", "seconds")}
+        metrics["rows"] = {key: facts["rows"][key] for key in ("train", "test", "dropped")}
+        metrics |= {f"layer{n}": each for n, each in enumerate(facts.get("layers", ()), start=1)}
+        parent = self._start(result.name, tags, facts["seconds"]["total"])
+        try:
+            self._log(parent, self._parent_parameters(), dict(_flatten(metrics, "", "_")))
+            for file in (result.folder / name for name in FILES):
+                if file.exists():
+                    self.client.log_artifact(parent, Path(file))
+            with progress.task("Recording in MLflow", sum(map(len, result.members))) as advance:
+                for layer, reports in enumerate(result.members, start=1):
+                    for report in reports:
+                        self._record_member(parent, layer, report)
+                        advance(1)
+        except BaseException:
+            self.client.set_terminated(parent, "FAILED")
+            raise
+        self.client.set_terminated(parent, end_time=self.now)
+
+    def _parent_parameters(self) -> dict[str, Any]:
+        members = [report.member for reports in self.result.members for report in reports]
+        settings = dict(self.result.settings)
+        for kind, names in (
+            ("encoder", [member.encoder_name for member in members]),
+            ("model", [member.learner_name for member in members]),
+        ):
+            if settings["pool"]["members"] or settings["pool"][f"{kind}s"]:
+                settings[kind] = ", ".join(dict.fromkeys(names))
+        parameters = dict(_flatten(settings)) | {"strand": self.result.model.strand}
+        return parameters | members[0].parameters() if len(members) == 1 else parameters
+
+    def _record_member(self, parent: str, layer: int, report: MemberReport) -> None:
+        member, layered = report.member, len(self.result.members) > 1
+        caveat = self.result.model.provenance.caveat
+        name = f"layer {layer}: " * layered + member.name + f" ({caveat})" * bool(caveat)
+        run = self._start(name, {"mlflow.parentRunId": parent}, sum(report.seconds.values()))
+        parameters = {"encoder": member.encoder_name, "model": member.learner_name}
+        scores = {"validation": report.validation, "seconds": report.seconds, "used": report.used}
+        self._log(
+            run,
+            parameters | member.parameters() | ({"layer": layer} if layered else {}),
+            dict(_flatten(scores | report.details, "", "_")),
+            [trial.score for trial in report.trials],
+        )
+        self.client.set_terminated(run, end_time=self.now)
+
+    def _start(self, name: str, tags: dict[str, Any], seconds: float) -> str:
+        texts = {key: str(value) for key, value in (self.tags | tags).items()}
+        started = self.now - int(1000 * seconds)
+        return str(self.client.create_run(self.experiment_id, started, texts, name).info.run_id)
+
+    def _log(
+        self,
+        run: str,
+        parameters: Mapping[str, Any],
+        metrics: Mapping[str, Any],
+        trial_scores: list[float] | None = None,
+    ) -> None:
+        from mlflow.entities import Metric, Param
+
+        words = {key: value for key, value in metrics.items() if isinstance(value, str)}
+        trial_key = f"trial_{self.result.settings['metric']}"
+        self.client.log_batch(
+            run,
+            [Metric(k, float(v), self.now, 0) for k, v in metrics.items() if k not in words]
+            + [Metric(trial_key, v, self.now, step) for step, v in enumerate(trial_scores or ())],
+            [Param(k, str(v)) for k, v in {**parameters, **words}.items() if v is not None],
+        )
+
+
+def _flatten(
+    nested: Mapping[str, Any], prefix: str = "", separator: str = "."
+) -> Iterator[tuple[str, Any]]:
+    """Dotted keys. A group's choice stands under the group's own name, as users type it."""
+    for key, value in nested.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}{separator}", separator)
+        else:
+            yield (prefix.removesuffix(separator) if key == NAME else prefix + key), value

@@ -1,0 +1,59 @@
+"""`model=lgbm`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import lightgbm
+import numpy as np
+
+from epiframe.learners.base import Learner, Space, booster_threads, column_share
+
+
+@dataclass(eq=False, repr=False)
+class LightGBM(Learner):
+    """LightGBM's gradient-boosted trees."""
+
+    n_estimators: int = 400
+    learning_rate: float = 0.03
+    num_leaves: int = 63
+    min_child_samples: int = 20
+    max_bin: int = 31
+    colsample_bytree: float | None = None
+    subsample: float = 1.0
+    reg_lambda: float = 1.0
+    random_state: int | None = 0
+
+    tree_based: ClassVar[bool] = True
+    space: ClassVar[Space] = (
+        {"num_leaves": [7, 31, 63, 255], "min_child_samples": [20, 80]},
+        {"max_bin": [7, 31, 127]},
+        {"colsample_bytree": [0.05, 0.1, 0.3]},
+        {"learning_rate": [0.01, 0.03, 0.1], "n_estimators": [200, 400]},
+    )
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+        classes = len(self.classes_)
+        params = self.get_params() | {
+            "objective": "binary" if classes == 2 else "multiclass",
+            "num_class": 1 if classes == 2 else classes,
+            "colsample_bytree": column_share(self.colsample_bytree, X.shape[1]),
+            "subsample_freq": 1,
+            # LightGBM's floor of rows in a leaf would leave a tiny data set with no split.
+            "min_child_samples": min(self.min_child_samples, max(1, len(X) // 10)),
+            "num_threads": booster_threads(X),
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbose": -1,
+        }
+        rounds = params.pop("n_estimators")
+        booster = lightgbm.train(params, lightgbm.Dataset(X, y, weight=weights), rounds)
+        self.model_text_ = booster.model_to_string()
+        self._booster = booster
+
+    @cached_property
+    def _booster(self) -> lightgbm.Booster:
+        return lightgbm.Booster(model_str=self.model_text_)
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(self._booster.predict(X, num_threads=booster_threads(X)))

@@ -1,0 +1,86 @@
+"""`model=lr` and `model=mlp`: layers of weights over standardised columns."""
+
+import warnings
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit, softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
+
+from epiframe.learners.base import Learner, Space
+
+# The MLP stops after its epochs by design. A filter that lasts, because `catch_warnings` is not
+# safe among threads.
+warnings.filterwarnings("ignore", "Stochastic Optimizer: Maximum iterations", ConvergenceWarning)
+warnings.filterwarnings("ignore", "Training interrupted by user", UserWarning)
+
+
+class _Network(Learner):
+    weights_: list[np.ndarray]
+    biases_: list[np.ndarray]
+
+    def _standardise(self, X: np.ndarray) -> np.ndarray:
+        scaler = StandardScaler().fit(X)
+        self.means_, self.scales_ = scaler.mean_, scaler.scale_
+        return np.asarray(scaler.transform(X))
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
+        values = (X - self.means_) / self.scales_
+        for layer, (weights, biases) in enumerate(zip(self.weights_, self.biases_, strict=True)):
+            values = (np.maximum(values, 0) if layer else values) @ weights + biases
+        return np.asarray(expit(values) if values.shape[1] == 1 else softmax(values, axis=1))
+
+
+@dataclass(eq=False, repr=False)
+class Logistic(_Network):
+    """Logistic regression with an L2 penalty. By default C is 1 over the number of columns."""
+
+    C: float | None = None
+    max_iter: int = 1000
+
+    space: ClassVar[Space] = ({"C": [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]},)
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+        C = 1 / X.shape[1] if self.C is None else self.C
+        fitted = LogisticRegression(C=C, max_iter=self.max_iter)
+        fitted.fit(self._standardise(X), y, weights)
+        self.weights_, self.biases_ = [fitted.coef_.T], [fitted.intercept_]
+
+
+@dataclass(eq=False, repr=False)
+class MLP(_Network):
+    """A perceptron with one hidden layer.
+
+    It trains for a fixed number of epochs: scikit-learn's early stopping would part related rows.
+    """
+
+    hidden: int = 32
+    alpha: float = 3.0
+    epochs: int = 20
+    learning_rate: float = 0.002
+    random_state: int | None = 0
+
+    space: ClassVar[Space] = (
+        {"alpha": [0.01, 0.3, 3.0, 10.0]},
+        {"hidden": [8, 16, 32, 128]},
+        {"epochs": [10, 20, 60]},
+    )
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+        batch = int(np.clip(len(X) // 16, 1, 200))  # small data still gets 16 steps an epoch
+        fitted = MLPClassifier(
+            (self.hidden,),
+            alpha=self.alpha * batch / 200,  # scikit-learn divides it by the batch's size
+            batch_size=batch,
+            learning_rate_init=self.learning_rate,
+            max_iter=self.epochs,
+            n_iter_no_change=self.epochs,
+            random_state=self.random_state,
+        ).fit(self._standardise(X), y, weights)
+        if fitted.n_iter_ < self.epochs:
+            raise KeyboardInterrupt  # scikit-learn swallows it and returns a half-trained network
+        self.weights_, self.biases_ = list(fitted.coefs_), list(fitted.intercepts_)

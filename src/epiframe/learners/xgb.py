@@ -1,0 +1,58 @@
+"""`model=xgb`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import xgboost
+
+from epiframe.learners.base import Learner, Space, booster_threads, column_share
+
+
+@dataclass(eq=False, repr=False)
+class XGBoost(Learner):
+    """XGBoost's gradient-boosted trees."""
+
+    n_estimators: int = 400
+    learning_rate: float = 0.04
+    max_depth: int = 7
+    min_child_weight: float = 2.0
+    max_bin: int = 32
+    colsample_bytree: float | None = None
+    subsample: float = 1.0
+    reg_lambda: float = 1.0
+    random_state: int | None = 0
+
+    tree_based: ClassVar[bool] = True
+    space: ClassVar[Space] = (
+        {"max_depth": [3, 5, 7, 10], "min_child_weight": [2, 6]},
+        {"colsample_bytree": [0.05, 0.1, 0.3], "subsample": [0.8, 1.0]},
+        {"learning_rate": [0.01, 0.04, 0.1], "n_estimators": [400, 800]},
+    )
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+        classes = len(self.classes_)
+        params = self.get_params() | {
+            "objective": "binary:logistic" if classes == 2 else "multi:softprob",
+            "num_class": 0 if classes == 2 else classes,
+            "colsample_bytree": column_share(self.colsample_bytree, X.shape[1]),
+            # A row weighs at most a quarter, so a tiny data set could otherwise have no split.
+            "min_child_weight": min(self.min_child_weight, len(X) / 40),
+            "nthread": booster_threads(X),
+            "verbosity": 0,
+        }
+        rounds = params.pop("n_estimators")
+        binned = xgboost.QuantileDMatrix(
+            X, y, weight=weights, max_bin=self.max_bin, nthread=booster_threads(X)
+        )
+        self._booster = xgboost.train(params, binned, rounds)
+        self.model_bytes_ = np.frombuffer(self._booster.save_raw("ubj"), np.uint8)
+
+    @cached_property
+    def _booster(self) -> xgboost.Booster:
+        return xgboost.Booster(model_file=bytearray(self.model_bytes_))
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
+        with xgboost.config_context(nthread=booster_threads(X)):
+            return np.asarray(self._booster.inplace_predict(X))

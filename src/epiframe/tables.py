@@ -1,0 +1,69 @@
+"""Writes tables and JSON to a file or to standard output."""
+
+import csv
+import json
+import math
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from xopen import xopen
+
+from epiframe.files import atomic
+
+Columns = Mapping[str, Sequence[Any]]
+
+
+@contextmanager
+def text_output(path: Path | None) -> Iterator[IO[str]]:
+    """A file that appears only once whole, compressed if its name says so; or standard output."""
+    if path is None:
+        yield sys.stdout
+        return
+    with atomic(path) as partial, xopen(partial, "wt", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def is_csv(path: Path | None) -> bool:
+    return path is not None and path.name.lower().removesuffix(".gz").endswith(".csv")
+
+
+def as_spreadsheet_text(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that prevents it."""
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula else cell
+
+
+def write_table(path: Path | None, batches: Iterable[Columns]) -> int:
+    """Write TSV, or CSV for a name that ends so, and return the number of rows."""
+    written = 0
+    with text_output(path) as file:
+        writer = csv.writer(file, delimiter="," if is_csv(path) else "\t", lineterminator="\n")
+        for number, columns in enumerate(batches):
+            rows = list(zip(*columns.values(), strict=True))
+            written += len(rows)
+            lines = rows if number else [tuple(columns), *rows]
+            writer.writerows(
+                (map(as_spreadsheet_text, line) for line in lines) if is_csv(path) else lines
+            )
+    return written
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    """Standard JSON: a score that is undefined is null, and other objects are their text."""
+
+    def plain(item: Any) -> Any:
+        if isinstance(item, Mapping):
+            return {key: plain(each) for key, each in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(each) for each in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(plain(value), indent=indent, ensure_ascii=False, default=repr)
+
+
+def write_json(path: Path | None, value: Any) -> None:
+    with text_output(path) as file:
+        file.write(as_json(value, indent=2) + "\n")

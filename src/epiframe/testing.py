@@ -1,0 +1,173 @@
+"""Conformance checks for plugins. Each raises an AssertionError that says what to change.
+
+def test_my_encoder():
+    epiframe.testing.check_plugin("encoder", "my_encoder")
+"""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from epiframe import plugins
+from epiframe.apply import model_file
+from epiframe.data.dataset import Dataset
+from epiframe.data.load import load
+from epiframe.data.rows import Place, Row
+from epiframe.encoders.batch import learns
+from epiframe.errors import EpiframeError
+from epiframe.evaluation.metrics import ranking
+from epiframe.training.features import Features, fit_encoder
+from epiframe.training.members import Task
+from epiframe.training.pool import members_used
+
+_ROWS = 240
+
+
+def check_plugin(kind: str, name: str, params: Mapping[str, Any] | None = None) -> None:
+    """Check an installed plugin. `kind` is "dataset", "encoder", "model" or "ensemble"."""
+    plugin = plugins.find(kind, name)
+    _require(plugin.summary(), "needs a docstring, which `epiframe plugins` shows")
+    if kind == "dataset":
+        check_dataset(name, params)
+    else:
+        check = {"encoder": check_encoder, "model": check_learner, "ensemble": check_ensemble}[kind]
+        check(plugin.build(params or {}, random_state=0))
+
+
+def check_dataset(name: str, params: Mapping[str, Any] | None = None) -> None:
+    first, second = (load(name, params or {})[0] for _ in range(2))
+    _require(first.digest() == second.digest(), "gives other rows each time; seed it")
+    _require(all(first.class_counts().values()), "declares a class that no row has")
+    placed = {len(row.places) for row in first.rows} - {0}
+    _require(placed <= {first.n_parts}, "must give a row one place for each part, or none")
+
+
+def check_encoder(encoder: Any) -> None:
+    rows = _rows(classes=2)
+    _check_parameters(encoder)
+
+    def matrix(encoders: list[Any], subset: Dataset = rows) -> np.ndarray:
+        try:
+            return Features(rows, both_strands=False).matrix(encoders, subset)
+        except EpiframeError as error:
+            raise AssertionError(f"The plugin fails on DNA with a few Ns: {error}") from error
+
+    fitted = fit_encoder(encoder, rows)
+    X = matrix(fitted)
+    _require(X.ndim == 2 and len(X) == len(rows), "must give one row for each sequence")
+    _require(np.isfinite(X).all() and X.std(axis=0).any(), "must give finite, varying numbers")
+    _require_close(matrix(fitted, rows[5:6]), X[5:6], "lets other rows change a row's vector")
+    _require_close(matrix(fit_encoder(encoder, rows)), X, "is not repeatable")
+    if not learns(encoder):
+        other = clone(encoder).fit(list(rows.sequences[:20]), rows.labels[:20])
+        _require_close(matrix([other]), X, "learns from the data, but its tags deny it")
+    if hasattr(fitted[0], "get_feature_names_out"):
+        names = fitted[0].get_feature_names_out()
+        _require(len(set(names)) == len(names) == X.shape[1], "needs one distinct name a column")
+    _check_storage(fitted, matrix)
+
+
+def check_learner(learner: Any) -> None:
+    _check_parameters(learner)
+    for classes in (2, 3):
+        task = _task(classes)
+        noise = np.random.default_rng(0).normal(size=(_ROWS, 8))
+        X = (noise + 2.5 * (task.rows.labels[:, None] == np.arange(8) % 4)).astype(np.float32)
+        _check_classifier(learner, X, task, lambda fitted, X: fitted.predict_proba(X))
+        if hasattr(learner, "cross_validator"):
+            found = learner.cross_validator(X, task.rows.labels, task.folds, task.weights)([{}])
+            _check_probabilities(found[0], task.rows)
+
+
+def check_ensemble(ensemble: Any) -> None:
+    _check_parameters(ensemble)
+
+    def predict(fitted: Any, X: np.ndarray) -> np.ndarray:
+        return np.asarray(fitted.predict_proba(X[:, members_used(fitted, X.shape[1])]))
+
+    for classes in (2, 3):
+        task = _task(classes)
+        noise = np.random.default_rng(0).normal(size=(_ROWS, 5, classes))
+        odds = np.exp(noise + 2.5 * np.eye(classes)[task.rows.labels][:, None])
+        probabilities = odds / odds.sum(axis=2, keepdims=True)
+        for members in ([0], [0, 0, 0], [0, 1, 2, 3, 4]):
+            _check_classifier(ensemble, probabilities[:, members], task, predict)
+
+
+def _check_parameters(component: Any) -> None:
+    _require(hasattr(component, "get_params"), "needs get_params; inherit from BaseEstimator")
+    try:
+        clone(component)
+    except (RuntimeError, TypeError) as error:
+        raise AssertionError(f"The plugin must store its parameters unchanged: {error}") from error
+    for group in getattr(component, "space", ()):
+        unknown = set(group) - set(component.get_params())
+        _require(not unknown, f"has {unknown} in its space, but not among its parameters")
+
+
+def _check_classifier(
+    estimator: Any, X: np.ndarray, task: Task, predict: Callable[[Any, np.ndarray], np.ndarray]
+) -> None:
+    held, before = task.held_out[0], X.copy()
+    train = X[~held]
+    fitted = task[~held].fit(estimator, train)
+    _require((train == before[~held]).all(), "changes its input, which other members share")
+    found = predict(fitted, X[held])
+    _check_probabilities(found, task.rows[held])
+    _require_close(predict(fitted, X[held][:1]), found[:1], "lets other rows change a row's score")
+    again = predict(task[~held].fit(estimator, train), X[held])
+    _require_close(again, found, "is not repeatable; take a random_state parameter and use it")
+    _check_storage(fitted, lambda stored: predict(stored, X[held]))
+
+
+def _check_probabilities(found: np.ndarray, rows: Dataset) -> None:
+    _require(np.shape(found) == (len(rows), len(rows.classes)), "must give rows x classes")
+    _require((found >= 0).all() and np.allclose(found.sum(axis=1), 1), "must give probabilities")
+    learned = ranking("auroc", rows.labels, found) > 0.8
+    _require(learned, "cannot separate easy classes; are its columns in the labels' order?")
+
+
+def _check_storage(fitted: Any, use: Callable[[Any], np.ndarray]) -> None:
+    expected = use(fitted)
+    _require_close(
+        use(pickle.loads(pickle.dumps(fitted))), expected, "changes when sent to workers"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        model_file.write(fitted, path := Path(folder) / "model.skops")
+        try:
+            stored = model_file.read(path)
+        except EpiframeError as error:
+            raise AssertionError(
+                "The plugin does not load from a model file. Store plain arrays, or list the "
+                f"types that it holds in `trusted_types`. {error}"
+            ) from error
+    _require_close(use(stored), expected, "changes when saved and loaded")
+
+
+def _rows(classes: int) -> Dataset:
+    rng = np.random.default_rng(0)
+    letters = rng.choice(list("ACGTN"), (_ROWS, 120), p=[0.245] * 4 + [0.02])
+    rows = (
+        Row(str(i), ("".join(row),), str(i % classes), (Place("1", i * i, i * i + 120),))
+        for i, row in enumerate(letters)
+    )
+    return Dataset.from_rows(rows).labelled([str(label) for label in range(classes)])
+
+
+def _task(classes: int) -> Task:
+    rows, groups = _rows(classes), np.arange(_ROWS) // 6
+    return Task(rows, Features(rows, both_strands=False), groups, groups % 4, np.ones(_ROWS))
+
+
+def _require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise AssertionError(f"The plugin {fault}.")
+
+
+def _require_close(found: np.ndarray, expected: np.ndarray, fault: str) -> None:
+    _require(found.shape == expected.shape and np.allclose(found, expected, atol=1e-5), fault)

@@ -1,0 +1,1 @@
+"""Members, their tuning, and the pool that combines them."""

@@ -1,0 +1,66 @@
+"""Trains and tests on each fold of a plan, and trains the model to keep."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from epiframe.data.dataset import Dataset
+from epiframe.evaluation.metrics import Metrics
+from epiframe.evaluation.splits import Plan
+from epiframe.stopwatch import Stopwatch
+from epiframe.training.features import Features
+from epiframe.training.layers import Trained, train
+from epiframe.training.pool import Recipe
+from epiframe.training.predictors import Predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    final: Trained
+    tests: list[Predictions]  # for each fold's test rows
+    validations: list[Predictions]  # for each fold's training rows
+    trial_counts: dict[str, int]  # by search, for replaying a time budget
+
+    @property
+    def test(self) -> Predictions:
+        return Predictions.pooled(self.tests)
+
+    def metrics(self) -> dict[str, Any]:
+        """Test metrics over all folds' rows together; validation metrics averaged over folds."""
+        metrics: dict[str, Any] = {
+            "test": self.test.metrics(),
+            "validation": _mean([fold.metrics() for fold in self.validations]),
+        }
+        by_layer = zip(*(fold.layer_metrics() for fold in self.validations), strict=True)
+        if layers := list(zip(self.test.layer_metrics(), by_layer, strict=True)):
+            metrics["layers"] = [{"test": t, "validation": _mean(list(v))} for t, v in layers]
+        if len(self.tests) > 1:
+            metrics["folds"] = [fold.metrics() for fold in self.tests]
+        return metrics
+
+
+def assess(
+    dataset: Dataset, plan: Plan, features: Features, recipe: Recipe, stopwatch: Stopwatch
+) -> Assessment:
+    tests, validations, trial_counts = [], [], {}
+
+    def train_on(rows: np.ndarray, title: str) -> Trained:
+        trained = train(dataset[rows], plan.groups[rows], features, recipe, title, stopwatch)
+        for layer in trained.layers:
+            trial_counts.update({r.search_key: len(r.trials) for r in layer.reports if r.trials})
+        return trained
+
+    final = train_on(plan.final, "Model")
+    for number, fold in enumerate(plan.folds, start=1):
+        is_final = np.array_equal(fold.train, plan.final)
+        trained = final if is_final else train_on(fold.train, f"Fold {number} of {len(plan.folds)}")
+        with stopwatch("evaluate"):
+            validations.append(trained.validation())
+            rows = dataset[fold.test]
+            tests.append(trained.jackknife() if plan.leave_one_out else trained.predict(rows))
+    return Assessment(final, tests, validations, trial_counts)
+
+
+def _mean(metrics: list[Metrics]) -> Metrics:
+    return {name: float(np.mean([each[name] for each in metrics])) for name in metrics[0]}

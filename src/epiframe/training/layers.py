@@ -1,0 +1,83 @@
+"""Trains a predictor of one layer, or of two by training twice."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from epiframe import progress
+from epiframe.data.dataset import Dataset
+from epiframe.stopwatch import Stopwatch
+from epiframe.training.features import Features
+from epiframe.training.members import FittedMember, leave_one_out
+from epiframe.training.pool import Recipe, TrainedPool, make_task, spread, train_pool
+from epiframe.training.predictors import Predictions, Predictor, from_layers, join_layers
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    rows: Dataset
+    features: Features
+    layers: list[TrainedPool]
+    layer_rows: list[np.ndarray]  # which of the rows each layer learned from
+
+    @property
+    def predictor(self) -> Predictor:
+        return from_layers([layer.committee for layer in self.layers])
+
+    def predict(self, rows: Dataset) -> Predictions:
+        found = self.predictor.predict_proba(lambda m: m.predict_proba(self.features, rows))
+        return Predictions.of(self.predictor, rows.labels, found)
+
+    def validation(self) -> Predictions:
+        return self._with_own_rows([layer.validation for layer in self.layers])
+
+    def jackknife(self) -> Predictions:
+        return self._with_own_rows([_jackknife(layer) for layer in self.layers])
+
+    def _with_own_rows(self, held_out: list[np.ndarray]) -> Predictions:
+        """Predictions for the training rows, from each layer's held-out ones for its own rows."""
+        by_layer = []
+        for layer, own, probabilities in zip(self.layers, self.layer_rows, held_out, strict=True):
+            whole = np.empty((len(self.rows), probabilities.shape[1]))
+            whole[own] = probabilities
+            if not own.all():
+                whole[~own] = self._predict_layer(layer, self.rows[~own])
+            by_layer.append(whole)
+        found = by_layer[0] if len(by_layer) == 1 else join_layers(*by_layer)
+        return Predictions.of(self.predictor, self.rows.labels, found)
+
+    def _predict_layer(self, layer: TrainedPool, rows: Dataset) -> np.ndarray:
+        return layer.committee.predict_proba(lambda m: m.predict_proba(self.features, rows))
+
+
+def train(
+    rows: Dataset,
+    groups: np.ndarray,
+    features: Features,
+    recipe: Recipe,
+    title: str,
+    stopwatch: Stopwatch,
+) -> Trained:
+    everything, hits = np.ones(len(rows), bool), rows.labels > 0
+    stages = [(title, everything, rows)]
+    if len(recipe.pools) == 2:
+        first = replace(rows, labels=1 * hits, classes=(rows.classes[0], "other"))
+        second = replace(rows, labels=rows.labels - 1, classes=rows.classes[1:])[hits]
+        stages = [(f"{title}, layer 1", everything, first), (f"{title}, layer 2", hits, second)]
+    layers = [
+        train_pool(pool, make_task(data, groups[own], features, recipe), recipe, name, stopwatch)
+        for pool, (name, own, data) in zip(recipe.pools, stages, strict=True)
+    ]
+    return Trained(rows, features, layers, [own for _, own, _ in stages])
+
+
+def _jackknife(layer: TrainedPool) -> np.ndarray:
+    members = [report.member for report in layer.reports if report.used]
+    with progress.task("Leaving out each row", len(members)) as advance:
+        found = spread(lambda member: leave_one_out(member, layer.task, advance), members)
+    by_name = {member.name: result for member, result in zip(members, found, strict=True)}
+
+    def scorer(member: FittedMember) -> np.ndarray:
+        return by_name[member.name]
+
+    return layer.committee.predict_proba(scorer)
