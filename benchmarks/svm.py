@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn import config_context
-from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
@@ -130,7 +130,9 @@ def fit_large(library: str, device: str) -> tuple[float, float, np.ndarray]:
 
         seconds, model = timed(IntelSVC(C=4, gamma=64, cache_size=2048).fit, X, y)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return seconds, peak, model.decision_function(X[::100])
+    # From the coefficients, since the peer's own float32 sums are off by more than its solution.
+    kernel = rbf_kernel(X[::100].astype(float), model.support_vectors_.astype(float), gamma=64)
+    return seconds, peak, kernel @ model.dual_coef_[0] + model.intercept_
 
 
 def large(device: str) -> Iterator[Row]:

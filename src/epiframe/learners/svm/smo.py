@@ -36,6 +36,14 @@ def _larger(first: int32, second: int32) -> int32:
     return first if first > second else second
 
 
+@kernel(forceinline=True)
+def _largest(values: Doubles) -> float:
+    largest = -np.inf
+    for index in range(len(values)):
+        largest = values[index] if values[index] > largest else largest
+    return largest
+
+
 @kernel()
 def _choose_largest(values: Doubles, rows: Indices, count: int, chosen: Indices) -> None:
     """Mark the `count` rows with the largest values, by quickselect. Reorders its inputs."""
@@ -69,33 +77,35 @@ def select_working_set(
     bound that press hardest to leave it. If that is over `most`, all rows compete alike.
     """
     size = len(bounds)
-    chosen = np.empty(size, np.intp)
-    free, highest, lowest = 0, -np.inf, np.inf
+    chosen, pressures = np.empty(size, np.intp), np.empty((2, size))  # to rise, and to fall
+    free = 0
     for row in range(size):
-        rises = coefficients[row] < max(bounds[row], 0.0)
-        falls = coefficients[row] > min(bounds[row], 0.0)
-        highest = max(highest, residuals[row] if rises else -np.inf)
-        lowest = min(lowest, residuals[row] if falls else np.inf)
+        bound, coefficient, residual = bounds[row], coefficients[row], residuals[row]
+        rises = (coefficient < bound) | (coefficient < 0)
+        falls = (coefficient > bound) | (coefficient > 0)
+        pressures[0, row] = residual if rises else -np.inf
+        pressures[1, row] = -residual if falls else -np.inf
         chosen[row] = rises & falls
         free += rises & falls
+    highest, lowest = _largest(pressures[0]), -_largest(pressures[1])
     if free + newcomers > most:
         newcomers = most
         for row in range(size):
             chosen[row] = 0
 
-    pressure, rows = np.empty(size), np.empty(size, np.intp)
-    for direction in (1.0, -1.0):
+    rows = np.empty(size, np.intp)
+    for pressure, opposite in ((pressures[0], lowest), (pressures[1], -highest)):
         # A row further than the gap from violating anything is unlikely to move.
-        count, least = 0, (lowest if direction > 0 else -highest) - max(highest - lowest, 0.0)
+        count, least = 0, opposite - max(highest - lowest, 0.0)
         for row in range(size):
-            pressure[count], rows[count] = direction * residuals[row], row
-            movable = direction * coefficients[row] < max(direction * bounds[row], 0.0)
-            count += movable & (chosen[row] == 0) & (direction * residuals[row] > least)
+            value = pressure[row]
+            pressure[uintp(count)], rows[uintp(count)] = value, row
+            count += (value > least) & (chosen[row] == 0)
         _choose_largest(pressure[:count], rows[:count], newcomers // 2, chosen)
 
     count = 0
     for row in range(size):
-        rows[count] = row
+        rows[uintp(count)] = row
         count += chosen[row]
     return rows[:count], highest, lowest
 

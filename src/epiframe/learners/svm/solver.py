@@ -55,7 +55,7 @@ class Solution:
     def mean_output(self) -> float:
         """Over the training rows, by weight."""
         costs = np.abs(self.bounds)
-        return float(np.sum(costs * self.outputs()) / (costs.sum() or 1.0))
+        return float((costs * self.outputs()).sum() / (costs.sum() or 1.0))
 
     def centred(self) -> Doubles:
         """Decision values less their mean on the training rows, so that fits can be pooled.
@@ -75,8 +75,9 @@ def solve_chain(kernel: KernelMatrix, chain: Sequence[Problem]) -> Iterator[Solu
         # Rows at their bound mostly stay there as C grows. Where there are few, little changes.
         if np.count_nonzero(at_bound) > 0.3 * np.count_nonzero(coefficients):
             growth = problem.C / last_C
-            inside = np.clip(growth * coefficients, np.minimum(bounds, 0), np.maximum(bounds, 0))
-            coefficients, outputs = np.where(at_bound, bounds, inside), growth * outputs
+            grown = growth * coefficients
+            stays = at_bound | (np.abs(grown) > np.abs(bounds))  # the second by rounding alone
+            coefficients, outputs = np.where(stays, bounds, grown), growth * outputs
         solution = Solution(bounds, coefficients.copy(), np.sign(bounds) - outputs)
         _optimise(kernel, solution, problem.tol)
         yield solution
