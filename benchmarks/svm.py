@@ -1,9 +1,8 @@
 """The SVM beside its peers, on the same cores in one run. Prints a Markdown table.
 
-    EPIFRAME_DATA=... python benchmarks/svm.py [--part grid large jackknife windows]
+    python benchmarks/svm.py [--part grid large jackknife windows]
 
-All parts but `large` read the iEnhancer benchmark (`epiframe fetch ienhancer`). `large` needs
-scikit-learn-intelex for its peer, and `--device cuda` a GPU.
+`large` needs scikit-learn-intelex for its peer, and `--device cuda` a GPU.
 """
 
 import argparse
@@ -23,8 +22,9 @@ from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
+from epiframe.data import public
+from epiframe.data.decoy import DecoyGenome
 from epiframe.encoders import Kmer
-from epiframe.files import data_folder
 from epiframe.learners.svm import SVM
 from epiframe.threads import budget, limit, thread_map
 
@@ -43,17 +43,13 @@ def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 def ienhancer(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Features, labels and folds of the first layer."""
-    sequences, labels = [], []
-    for name in ("NonEnhancer", "StrongEnhancer", "WeakEnhancer"):
-        for record in (data_folder() / "ienhancer" / f"B_{name}.txt").read_text().split(">")[1:]:
-            sequences.append("".join(record.partition("\n")[2].split()))
-            labels.append(int(name != "NonEnhancer"))
+    rows = [row for row in public.ienhancer().rows if not row.test]
+    sequences, labels = (
+        [row.sequences[0] for row in rows],
+        [row.label == "enhancer" for row in rows],
+    )
     folds = np.random.default_rng(0).permutation(len(labels)) % FOLDS
-    return Kmer(k=k).fit_transform(sequences), np.array(labels), folds
-
-
-def random_dna(length: int, rng: np.random.Generator) -> str:
-    return np.frombuffer(b"ACGT", np.uint8)[rng.integers(0, 4, length)].tobytes().decode()
+    return Kmer(k=k).fit_transform(sequences), np.array(labels, int), folds
 
 
 def compile_kernels(device: str) -> None:
@@ -106,16 +102,22 @@ def grid(device: str) -> Iterator[Row]:
 
 
 def shifted_pairs() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """46,000 x 680, as in StackEPI: 20 shifts of 1,150 pairs, and 23,000 others, of random DNA."""
-    rng, positives, shifts = np.random.default_rng(0), 1150, range(0, 1000, 50)
-    negatives, parts = positives * len(shifts), []
-    for length in (3000, 2000):
-        regions = [random_dna(length + shifts[-1], rng) for _ in range(positives)]
-        windows = [region[shift : shift + length] for region in regions for shift in shifts]
-        windows += [random_dna(length, rng) for _ in range(negatives)]
+    """46,000 x 680, as StackEPI trains on NHEK: 20 shifts of 1,150 positive pairs, and 23,000
+    negative ones, cut from the decoy genome.
+    """
+    rng, genome = np.random.default_rng(0), DecoyGenome(0)
+    pairs = list(public.targetfinder("NHEK").rows)
+    rng.shuffle(pairs)
+    positive, negative = ([pair for pair in pairs if pair.label == label] for label in "10")
+    rows = [(pair, shift) for pair in positive[:1150] for shift in range(-450, 501, 50)]
+    rows += [(pair, 0) for pair in negative[:23_000]]
+    parts = []
+    for part, length in enumerate((3000, 2000)):
+        places = [(pair.places[part].centred(length), shift) for pair, shift in rows]
+        windows = [genome.fetch(p.chrom, p.start + shift, p.end + shift) for p, shift in places]
         parts.append(Kmer().fit_transform(windows))
-    groups = np.r_[np.repeat(np.arange(positives), len(shifts)), np.arange(negatives)]
-    return np.hstack(parts), np.repeat([1, 0], negatives), groups % FOLDS
+    groups = np.r_[np.repeat(np.arange(1150), 20), np.arange(23_000)]
+    return np.hstack(parts), np.repeat([1, 0], 23_000), groups % FOLDS
 
 
 def fit_large(library: str, device: str) -> tuple[float, float, np.ndarray]:

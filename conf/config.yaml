@@ -22,6 +22,8 @@ output: null # Hydra's dated folder
 
 hydra:
   output_subdir: null
+  job:
+    chdir: false
   run:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}
   sweep:

@@ -56,7 +56,7 @@ def test_a_new_process_repeats_the_run_s_test_scores():
 
 
 def test_format_1_still_opens():
-    """The file holds every built-in encoder, learner and ensemble, in two layers. Never remake it."""
+    """It holds each encoder, learner and ensemble of that format. Never make it again."""
     expected = read_tsv(FILES / "format1.tsv")
     model = epiframe.load(FILES / "format1.skops")
     found = model.predict_proba(expected.sequence)

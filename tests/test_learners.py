@@ -60,7 +60,9 @@ def test_scikit_learn_s_checks(learner):
 )
 def test_plain_arrays_predict_as_scikit_learn_does(ours, theirs, classes):
     X, y = data(classes)
-    expected = theirs.fit(X, y).predict_proba(X + 0.1)
+    # Given weights, even equal ones, the forest draws its bootstraps in another way.
+    weights = {"sample_weight": np.ones(len(y))} if isinstance(ours, RandomForest) else {}
+    expected = theirs.fit(X, y, **weights).predict_proba(X + 0.1)
     np.testing.assert_allclose(ours.fit(X, y).predict_proba(X + 0.1), expected, atol=1e-4)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import cli, labelled_dna, random_dna, write_fasta, write_table
 
 import epiframe
-from epiframe.apply.scan import scan, slider_for
+from epiframe.apply.scan import Scanner, slider_for
 from epiframe.data.sliding import Slider, Track, open_tracks
 
 RNG = np.random.default_rng(0)
@@ -131,14 +131,12 @@ def test_more_classes_need_a_background():
 
 
 def test_memory_does_not_grow_with_the_input(model):
-    peaks = []
-    for megabases in (6, 24):
+    peaks, scanner = [], Scanner(model, slider_for(model, step=200), 0.9)
+    for megabases in (12, 36):
         write_fasta("x.fa", [DNA[:400] * 2500 * megabases])
         tracemalloc.start()
         with epiframe.threads.limit(1):
-            windows = sum(
-                len(s.starts) for s in scan(model, open_tracks("x.fa"), slider_for(model, step=200))
-            )
+            windows = sum(len(s.starts) for s in scanner.scan(open_tracks("x.fa")))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert windows == 5000 * megabases

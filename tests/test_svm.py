@@ -136,6 +136,12 @@ def test_default_gamma_ignores_scale_and_column_means(factor, shift):
     assert_allclose(decisions, plain.decision_function(X), atol=1e-4)
 
 
+def test_gamma_as_a_multiple_of_scale():
+    X = np.random.default_rng(0).normal(0, 3, (60, 4))
+    fitted = SVM(gamma="0.25*scale").fit(X, X[:, 0] > 0)
+    assert fitted.gamma_ == pytest.approx(0.25 / X.var(axis=0).sum())
+
+
 def test_the_exponential_is_accurate_at_every_scale():
     distances = np.r_[0, np.geomspace(1e-30, 1e30, 20_000)].astype(np.float32)[None]
     values = np.empty_like(distances)

@@ -2,4 +2,4 @@
 # The members and parameters that the paper chose, with weights from the genetic algorithm.
 defaults:
   - override /pool: ienhancer_el_published
-  - override /ensemble: voting
+  - override /ensemble: weighted

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _budget: ContextVar[int | None] = ContextVar("thread_budget", default=None)
+_blas_lock, _blas_limit, _blas_holders = Lock(), ExitStack(), 0
 
 
 def budget() -> int:
@@ -30,13 +33,32 @@ def limit(n_jobs: int | None) -> Iterator[None]:
         _budget.reset(token)
 
 
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  # it brings a BLAS of its own, beside NumPy's
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextmanager
 def single_threaded_libraries() -> Iterator[None]:
-    """Keep BLAS from adding its threads to ours, which would also make sums depend on the cores."""
-    from threadpoolctl import threadpool_limits
+    """Keep BLAS from adding its threads to ours, which would also make sums depend on the cores.
 
-    with threadpool_limits(1, user_api="blas"):
+    The limit is global, so the first thread to arrive sets it and the last to leave lifts it.
+    """
+    global _blas_holders
+    with _blas_lock:
+        if _blas_holders == 0:
+            _blas_limit.enter_context(_blas().limit(limits=1))
+        _blas_holders += 1
+    try:
         yield
+    finally:
+        with _blas_lock:
+            _blas_holders -= 1
+            if _blas_holders == 0:
+                _blas_limit.close()
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

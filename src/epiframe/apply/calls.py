@@ -8,8 +8,8 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.apply.model import Model
-from epiframe.apply.scan import Scored
-from epiframe.data.sliding import Slider
+from epiframe.apply.scan import Scanner, Scored
+from epiframe.data.sliding import Slider, Track
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.training.predictors import TwoLayers
 
@@ -53,63 +53,50 @@ class Call(NamedTuple):
 
 
 @dataclass
-class Caller:
-    """A window's score is its probability of not being background. Counts what passes by."""
+class Tally:
+    """Counts the windows of a scan as they pass."""
 
-    model: Model
-    slider: Slider
-    background: int
-    threshold: float
+    scanner: Scanner
     scored: int = 0
     unknown: int = 0
     called: int = 0
 
-    def _with_scores(self, scan: Iterable[Scored]) -> Iterator[tuple[Scored, np.ndarray]]:
+    def scan(self, tracks: Iterable[Track]) -> Iterator[Scored]:
         with progress.task("Scanning windows") as advance:
-            for each in scan:
-                scores = 1 - each.probabilities[:, self.background]
-                unknown = int(np.isnan(scores).sum())
-                self.scored += len(scores) - unknown
+            for each in self.scanner.scan(tracks):
+                unknown = int(np.isnan(each.scores).sum())
+                self.scored += len(each.scores) - unknown
                 self.unknown += unknown
-                self.called += int((scores >= self.threshold).sum())
-                advance(len(scores))
-                yield each, scores
-
-    def calls(self, scan: Iterable[Scored]) -> Iterator[Call]:
-        for (stretch, starts, probabilities), scores in self._with_scores(scan):
-            hits = scores >= self.threshold
-            labels = self._classes(probabilities[hits]).tolist()
-            for start, label, score in zip(
-                starts[hits].tolist(), labels, scores[hits].tolist(), strict=True
-            ):
-                end = start + self.slider.window
-                yield Call(
-                    stretch.track, stretch.name, start, end, self.model.classes[label], score
-                )
-
-    def _classes(self, probabilities: np.ndarray) -> np.ndarray:
-        if isinstance(self.model.predictor, TwoLayers):
-            return self.model.predictor.decide_among_hits(probabilities)
-        is_background = np.arange(probabilities.shape[1]) == self.background
-        return np.asarray(np.where(is_background, -1, probabilities).argmax(axis=1))
-
-    def bedgraph_lines(self, scan: Iterable[Scored]) -> Iterator[str]:
-        """Intervals must not overlap, so each covers the middle step of its window."""
-        width = min(self.slider.step, self.slider.window)
-        margin = (self.slider.window - width) // 2
-        for (stretch, starts, _), scores in self._with_scores(scan):
-            known = ~np.isnan(scores)
-            pairs = zip((starts[known] + margin).tolist(), scores[known].tolist(), strict=True)
-            yield "".join(f"{stretch.name}\t{s}\t{s + width}\t{score:.6g}\n" for s, score in pairs)
+                self.called += int((each.calls >= 0).sum())
+                advance(len(each.scores))
+                yield each
 
     def summary(self) -> str:
-        share = self.called / self.scored if self.scored else 0
+        share, slider = self.called / max(1, self.scored), self.scanner.slider
         return (
             f"Scored {self.scored:,} windows; {self.called:,} ({share:.2%}) are called, at a score "
-            f"of {self.threshold:.4g} or more. No score for {self.unknown:,} windows of mostly "
-            f"unknown bases, nor for {self.slider.too_short:,} sequences shorter than "
-            f"{self.slider.window:,} bases."
+            f"of {self.scanner.threshold:.4g} or more. No score for {self.unknown:,} windows of "
+            f"mostly unknown bases, nor for {slider.too_short:,} sequences shorter than "
+            f"{slider.window:,} bases."
         )
+
+
+def calls(scan: Iterable[Scored], scanner: Scanner) -> Iterator[Call]:
+    window, classes = scanner.slider.window, scanner.model.classes
+    for stretch, *columns in scan:
+        hits = columns[-1] >= 0
+        for start, score, label in zip(*(column[hits].tolist() for column in columns), strict=True):
+            yield Call(stretch.track, stretch.name, start, start + window, classes[label], score)
+
+
+def bedgraph_lines(scan: Iterable[Scored], slider: Slider) -> Iterator[str]:
+    """Intervals must not overlap, so each covers the middle step of its window."""
+    width = min(slider.step, slider.window)
+    margin = (slider.window - width) // 2
+    for stretch, starts, scores, _ in scan:
+        known = ~np.isnan(scores)
+        pairs = zip((starts[known] + margin).tolist(), scores[known].tolist(), strict=True)
+        yield "".join(f"{stretch.name}\t{s}\t{s + width}\t{score:.6g}\n" for s, score in pairs)
 
 
 def merged(calls: Iterable[Call]) -> Iterator[Call]:

@@ -59,7 +59,7 @@ def scan(
     with showing_progress(table_on_stdout=output is None):
         model = load_model(model_path, trust)
         from epiframe.apply import calls
-        from epiframe.apply.scan import scan, slider_for
+        from epiframe.apply.scan import Scanner, slider_for
         from epiframe.data.sliding import open_tracks
         from epiframe.tables import text_output
 
@@ -67,9 +67,12 @@ def scan(
         against = calls.background_class(model, background)
         if threshold is None:
             threshold = calls.threshold_at(model, against, fpr)
-        caller = calls.Caller(model, slider, against, threshold)
-        scores = scan(model, open_tracks(source, genome, model.provenance.seed), slider)
-        found = calls.merged(caller.calls(scores)) if merge else caller.calls(scores)
+        tally = calls.Tally(Scanner(model, slider, threshold, against))
+        scores = tally.scan(open_tracks(source, genome, model.provenance.seed))
+        found = calls.calls(scores, tally.scanner)
         with text_output(output) as file:
-            file.writelines(caller.bedgraph_lines(scores) if bedgraph else calls.bed_lines(found))
-        progress.note(caller.summary())
+            if bedgraph:
+                file.writelines(calls.bedgraph_lines(scores, slider))
+            else:
+                file.writelines(calls.bed_lines(calls.merged(found) if merge else found))
+        progress.note(tally.summary())

@@ -37,6 +37,7 @@ class Counts:
             raise SequenceError(int(invalid[0]), alphabet.complaint(sequences[invalid[0]]))
         self._dirty = flags >= alphabet.UNKNOWN
         self._tables: dict[Pattern, np.ndarray] = {}
+        self._means: dict[tuple[Pattern, bytes], np.ndarray] = {}
 
     def words(self, k: int) -> np.ndarray:
         """Counts of the words of k adjacent bases."""
@@ -85,8 +86,17 @@ class Counts:
 
     def frequencies(self, pattern: Pattern) -> np.ndarray:
         """`table(pattern)` with each row divided by its sum."""
-        totals = self.totals(pattern)
-        return np.divide(self.table(pattern), totals[:, None], dtype=np.float32)
+        totals = self.totals(pattern).astype(np.float32)
+        frequencies = self.table(pattern).astype(np.float32)
+        frequencies /= totals[:, None]
+        return frequencies
+
+    def mean(self, pattern: Pattern, weights: np.ndarray) -> np.ndarray:
+        """The mean, over a sequence's words, of each row of `weights` (one value a word)."""
+        if (key := (pattern, weights.tobytes())) not in self._means:
+            totals = self.totals(pattern)
+            self._means[key] = kernels.weigh(self.table(pattern), weights) / totals[:, None]
+        return self._means[key]
 
     def require_length(self, least: int) -> None:
         if (short := np.flatnonzero(self.lengths < least)).size:

@@ -46,6 +46,18 @@ def read_words(codes: np.ndarray, pattern: np.ndarray, dirty: bool, words: np.nd
 
 
 @kernel()
+def _count_bytes(
+    codes: np.ndarray, pattern: np.ndarray, words: np.ndarray, counts: np.ndarray
+) -> None:
+    """The usual case, four known bases, whose words fit bytes and so fill a vector register."""
+    a, b, c, d = codes[pattern[0] :], codes[pattern[1] :], codes[pattern[2] :], codes[pattern[3] :]
+    for i in range(len(words)):
+        words[i] = a[i] << 6 | b[i] << 4 | c[i] << 2 | d[i]
+    for i in range(len(words)):
+        counts[words[i]] += 1
+
+
+@kernel()
 def count(
     codes: np.ndarray,
     starts: np.ndarray,
@@ -55,12 +67,16 @@ def count(
     table: np.ndarray,
 ) -> None:
     """Add to each row of `table` the words that lie between the row's start and stop."""
-    buffer = np.empty(_BLOCK, np.int32)
+    buffer, byte_buffer = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.uint8)
     reach = pattern.max()
     for row in range(len(starts)):
         counts, end = table[row], stops[row] - reach
         for start in range(starts[row], end, _BLOCK):
-            words = buffer[: min(_BLOCK, end - start)]
+            size = min(_BLOCK, end - start)
+            if len(pattern) == 4 and not dirty[row]:
+                _count_bytes(codes[start:], pattern, byte_buffer[:size], counts)
+                continue
+            words = buffer[:size]
             read_words(codes[start:], pattern, dirty[row], words)
             for word in words:
                 if word >= 0:

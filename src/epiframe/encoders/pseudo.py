@@ -100,9 +100,7 @@ class PseKNC1(_Pseudo):
         """theta(j): the mean squared difference in properties between dinucleotides j apart."""
         counts.require_length(max(self.k, self.lam + 2))
         patterns = [_dinucleotides_apart(j) for j in range(1, self.lam + 1)]
-        return np.hstack(
-            [weigh(counts.table(p), _differences()) / counts.totals(p)[:, None] for p in patterns]
-        )
+        return np.hstack([counts.mean(pattern, _differences()) for pattern in patterns])
 
 
 @cache

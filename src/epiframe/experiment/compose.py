@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
@@ -33,8 +32,6 @@ class Composer:
     """
 
     def __init__(self, config_dir: Path | None = None, config_name: str = "config") -> None:
-        if version.getbase() is None:
-            version.setbase("1.3")
         Plugins.instance().register(PluginConfigs)
         search_path = create_config_search_path(f"file://{CONF}")
         search_path.append("plugins", "epiframe://", anchor=SearchPathQuery("main"))

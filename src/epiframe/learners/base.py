@@ -29,9 +29,10 @@ class Learner(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float32, order="C")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
+        weights = _check_sample_weight(sample_weight, X)
+        if len(np.unique(codes[weights > 0])) < 2:
             raise EpiframeError("The labels have one class only.")
-        self._fit(X, codes, _check_sample_weight(sample_weight, X))
+        self._fit(X, codes, weights)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -12,13 +12,11 @@ from epiframe.data.dataset import Dataset
 from epiframe.evaluation.folds import inner_folds
 from epiframe.evaluation.metrics import Metrics, best_threshold, measure
 from epiframe.stopwatch import Stopwatch
+from epiframe.threads import Item, Result
 from epiframe.training.features import Features
 from epiframe.training.members import CrossValidator, Member, Task, fit_member
 from epiframe.training.predictors import Committee
 from epiframe.training.tuning import Choice, Trial, Tuner
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MOST_KEPT_SCORES = 20_000
 

@@ -1,7 +1,7 @@
 """The scikit-learn classifier."""
 
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,7 +28,7 @@ class SVM(ClassifierMixin, BaseEstimator):
     Args:
         C: The cost of a row inside the margin, which class and sample weights multiply.
         gamma: The kernel is `exp(-gamma |a - b|^2)`. "scale" is one over the sum of the
-            columns' variances.
+            columns' variances, and "0.5*scale" half of that.
         class_weight: None, "balanced", or a weight for each label.
         device: "cpu" or "cuda", for fitting. Prediction is always on the CPU.
         random_state: Seeds the calibration folds, where none are given.
@@ -36,6 +36,13 @@ class SVM(ClassifierMixin, BaseEstimator):
         memory_mb: The budget for distances and kernel entries.
     """
 
+    space: ClassVar = (
+        {
+            "gamma": ["0.03*scale", "0.1*scale", "0.3*scale", "scale", "3*scale"],
+            "C": [0.25, 1.0, 4.0],
+        },
+        {"C": [0.0625, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 64.0]},
+    )
     _window_tables: WindowTables | None = None
 
     def __init__(

@@ -44,7 +44,7 @@ class CachedKernel:
     A whole row is computed only once its coefficient moves, so most rows never are.
     """
 
-    newcomers = 1024
+    newcomers = 512
 
     def __init__(self, points: Points, gamma: float, memory: int) -> None:
         self.points, self.gamma = points, gamma

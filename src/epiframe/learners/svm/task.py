@@ -1,5 +1,6 @@
 """What is to be learned: checked rows, labels, weights and folds, and checked settings."""
 
+import re
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -15,6 +16,7 @@ from epiframe.learners.svm.points import Features, scale_gamma
 from epiframe.learners.svm.rbf import Doubles, Indices
 
 _FOLDS = 5
+_RELATIVE_GAMMA = re.compile(r"(?:(\d*\.?\d+)\*)?scale")
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,13 @@ class Task:
         require_choice("device", parameters["device"], ["cpu", "cuda"])
         gamma = parameters["gamma"]
         if isinstance(gamma, str):
-            if gamma != "scale":
-                raise EpiframeError(f"gamma must be 'scale' or a number above 0, not {gamma!r}.")
-            gamma = self._scale_gamma = self._scale_gamma or scale_gamma(self.X, self.weights)
+            if not (match := _RELATIVE_GAMMA.fullmatch(gamma)):
+                raise EpiframeError(
+                    "gamma must be 'scale', a multiple such as '0.5*scale', or a number above 0, "
+                    f"not {gamma!r}."
+                )
+            self._scale_gamma = self._scale_gamma or scale_gamma(self.X, self.weights)
+            gamma = float(match[1] or 1) * self._scale_gamma
         class_weights = compute_class_weight(
             parameters["class_weight"], classes=self.classes, y=self.y
         )
