@@ -5,12 +5,13 @@ UNKNOWN_LETTERS = "NRYSWKMBDHV"
 LETTERS = BASES + "U" + UNKNOWN_LETTERS
 
 _CANONICAL = BASES + "T" + "N" * len(UNKNOWN_LETTERS)
-_TO_CANONICAL = bytes.maketrans((LETTERS + LETTERS.lower()).encode(), (_CANONICAL * 2).encode())
+_MEANINGS = dict(zip(LETTERS + LETTERS.lower(), _CANONICAL * 2, strict=True))
+_TO_CANONICAL = bytes(ord(_MEANINGS.get(chr(byte), "?")) for byte in range(256))
 _TO_COMPLEMENT = str.maketrans("ACGTUacgtu", "TGCAAtgcaa")
 
 # Integer codes for the kernels: 0 to 3 for the bases, and one bit for each kind of exception.
 UNKNOWN, INVALID = 4, 8
-CODES = bytes((BASES + "N").find(chr(byte)) % (INVALID + 1) for byte in _TO_CANONICAL)
+CODES = _TO_CANONICAL.translate(bytes.maketrans(b"ACGTN?", bytes([0, 1, 2, 3, UNKNOWN, INVALID])))
 
 
 def complaint(sequence: str, bases_before: int = 0) -> str:
@@ -18,7 +19,7 @@ def complaint(sequence: str, bases_before: int = 0) -> str:
     position, letter = next(
         (position, letter)
         for position, letter in enumerate(sequence, start=bases_before + 1)
-        if letter not in LETTERS + LETTERS.lower()
+        if letter not in _MEANINGS
     )
     remedy = (
         "Remove alignment gaps."
@@ -30,9 +31,9 @@ def complaint(sequence: str, bases_before: int = 0) -> str:
 
 def canonical(text: str) -> str:
     """The sequence in A, C, G, T and N, without white space. Other letters raise ValueError."""
-    letters = text.encode("ascii", "replace").translate(_TO_CANONICAL)
-    if not letters.translate(None, b"ACGTN"):
-        return letters.decode()
+    letters = text.encode("ascii", "replace").translate(_TO_CANONICAL).decode()
+    if "?" not in letters:
+        return letters
     compact = "".join(text.split())
     if compact == text:
         raise ValueError(complaint(text))

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -46,6 +47,8 @@ class _Program(click.Group):
 @click.version_option(package_name="epiframe")
 def main() -> None:
     """Train, compare and apply predictors of regulatory DNA."""
+    # Imports and readers make many objects that are in no cycle; the default of 700 wastes seconds.
+    gc.set_threshold(100_000)
 
 
 for _command in (

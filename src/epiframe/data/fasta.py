@@ -63,10 +63,14 @@ def _read_pieces(path: File) -> Iterator[tuple[Header, str]]:
 def read_fasta(path: File, label: str | None = None, test: bool = False) -> Iterator[Row]:
     """With no label given, headers like iLearnPlus's, `>name|1|training`, supply their own."""
     for header, pieces in read_records(path):
-        place = parse_place(header.id)
+        place = parse_place(name := header.id)
         places = (place,) if place else ()
-        row = Row(header.id, ("".join(pieces),), label, places, test, header.origin)
-        if label is None and (match := _ILEARN_HEADER.fullmatch(header.text)):
+        row = Row(name, ("".join(pieces),), label, places, test, header.origin)
+        if (
+            label is None
+            and "|" in header.text
+            and (match := _ILEARN_HEADER.fullmatch(header.text))
+        ):
             row = row._replace(label=match[1], test=match[2].lower() == "testing")
         yield row
 

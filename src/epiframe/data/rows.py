@@ -31,7 +31,7 @@ class Place(NamedTuple):
 
 def parse_place(name: str) -> Place | None:
     """The place that a name spells, such as `chr1:100-300`, `Chr1_100_300` or `x|chr1:1-9|y`."""
-    for part in name.split("|"):
+    for part in name.split("|") if ":" in name or "_" in name else ():
         if match := _PLACE.fullmatch(part):
             chrom, start, end = (match[key] or match[f"{key}_"] for key in Place._fields[:3])
             first, last = int(start.replace(",", "")), int(end.replace(",", ""))

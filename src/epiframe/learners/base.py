@@ -56,7 +56,7 @@ class Learner(ClassifierMixin, BaseEstimator):
 
 
 def booster_threads(X: np.ndarray) -> int:
-    """On a small matrix, a booster's threads spend longer meeting than working."""
+    """In fitting a small matrix, a booster's threads spend longer meeting than working."""
     return max(1, min(threads.budget(), X.size // _CELLS_A_THREAD))
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 import lightgbm
 import numpy as np
 
+from epiframe import threads
 from epiframe.learners.base import Learner, Space, booster_threads, column_share
 
 
@@ -56,4 +57,4 @@ class LightGBM(Learner):
         return lightgbm.Booster(model_str=self.model_text_)
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(self._booster.predict(X, num_threads=booster_threads(X)))
+        return np.asarray(self._booster.predict(X, num_threads=threads.budget()))

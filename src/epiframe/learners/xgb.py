@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 import xgboost
 
+from epiframe import threads
 from epiframe.learners.base import Learner, Space, booster_threads, column_share
 
 
@@ -46,13 +47,15 @@ class XGBoost(Learner):
         binned = xgboost.QuantileDMatrix(
             X, y, weight=weights, max_bin=self.max_bin, nthread=booster_threads(X)
         )
-        self._booster = xgboost.train(params, binned, rounds)
-        self.model_bytes_ = np.frombuffer(self._booster.save_raw("ubj"), np.uint8)
+        booster = xgboost.train(params, binned, rounds)
+        self.model_bytes_ = np.frombuffer(booster.save_raw("ubj"), np.uint8)
+        booster.set_param("nthread", 0)  # leaves it to each prediction
+        self._booster = booster
 
     @cached_property
     def _booster(self) -> xgboost.Booster:
         return xgboost.Booster(model_file=bytearray(self.model_bytes_))
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        with xgboost.config_context(nthread=booster_threads(X)):
+        with xgboost.config_context(nthread=threads.budget()):
             return np.asarray(self._booster.inplace_predict(X))

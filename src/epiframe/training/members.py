@@ -144,15 +144,16 @@ class CrossValidator:
         return [results[index] for index in range(len(candidates))]
 
     def _validator(self, member: Member) -> Callable[[list[Candidate]], Any]:
-        task = self._task
+        # The closures must not hold `self`: a cycle would keep matrices until the next collection.
+        task, advance = self._task, self._advance
         X = None if learns(member.effective_encoder) else task.encode(member)[1]
         if X is None or not hasattr(member.learner, "cross_validator"):
-            return lambda batch: fit_each(member, task, X, batch, task.held_out, self._advance)
+            return lambda batch: fit_each(member, task, X, batch, task.held_out, advance)
         shared = member.learner.cross_validator(X, task.rows.labels, task.folds, task.weights)
 
         def together(batch: list[Candidate]) -> Any:
             found = shared(batch)
-            self._advance(len(batch))
+            advance(len(batch))
             return found
 
         return together

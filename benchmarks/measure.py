@@ -1,0 +1,43 @@
+"""Runs the command line as a user would, in a scratch folder."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Measured(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+
+def command(*arguments: str, folder: str) -> Measured:
+    """The whole process's time and peak memory (on Linux)."""
+    started = time.perf_counter()
+    line = [sys.executable, "-m", "epiframe", *arguments]
+    with subprocess.Popen(line, cwd=folder, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: epiframe {' '.join(arguments)}")
+    return Measured(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9)
+
+
+def run(*settings: str) -> tuple[dict[str, Any], Measured]:
+    """A run's metrics, with a new MLflow store."""
+    with tempfile.TemporaryDirectory() as folder:
+        measured = command(*settings, "output=run", folder=folder)
+        return json.loads(Path(folder, "run/metrics.json").read_text()), measured
+
+
+def print_row(*cells: object) -> None:
+    texts = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print_row(*names)
+    print("|---" * len(names) + "|")
