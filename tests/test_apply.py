@@ -55,13 +55,15 @@ def test_a_new_process_repeats_the_run_s_test_scores():
     assert measured["test"] == pytest.approx(result.metrics["test"])
 
 
-def test_format_1_still_opens():
-    """It holds each encoder, learner and ensemble of that format. Never make it again."""
-    expected = read_tsv(FILES / "format1.tsv")
-    model = epiframe.load(FILES / "format1.skops")
-    found = model.predict_proba(expected.sequence)
-    np.testing.assert_allclose(found, expected.filter(like="score_"), atol=1e-5)
-    assert [*model.predict(expected.sequence)] == [*expected.predicted]
+@pytest.mark.parametrize("name", ["format1_layers", "format1_pairs"])
+def test_format_1_still_opens(name):
+    """Between them they hold every built-in of that format. Never make them again."""
+    expected = read_tsv(FILES / f"{name}.tsv")
+    found = table(cli("predict", FILES / f"{name}.skops", FILES / f"{name}.tsv"))
+    scores = found.filter(like="score")
+    assert scores.size >= len(expected)
+    np.testing.assert_allclose(scores, expected.filter(like="score"), atol=1e-5)
+    assert [*found.predicted] == [*expected.predicted]
 
 
 def test_predict_keeps_ids_and_order_across_batches(model):

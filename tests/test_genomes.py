@@ -8,6 +8,8 @@ from threading import Thread
 import numpy as np
 import pytest
 from Bio import bgzf
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from support import cli, random_dna
 
 from epiframe import progress
@@ -22,9 +24,9 @@ LINES = [DNA[i : i + 60].lower() for i in range(0, len(DNA), 60)]
 GENOME = "\n".join([">1 a description", *LINES, ">gap", "N" * 60, ""])
 
 
-def cut(rows, **settings):
+def cut(rows, **more):
     Path("rows.tsv").write_text("chrom\tstart\tend\tstrand\tlabel\n" + "\n".join(rows))
-    return load("table", {"path": "rows.tsv", "genome": "genome/g.fa"} | settings)
+    return load("table", {"path": "rows.tsv", "genome": "genome/g.fa"} | more)
 
 
 def write_genome(text=GENOME, name="g.fa", opener=open):
@@ -68,6 +70,28 @@ def test_rows_that_the_genome_lacks(row, message):
         cut(rows)
     dataset, provenance = cut(rows, missing="skip")
     assert ([row.number for row in dataset.rows], provenance.skipped) == ([0, 2], 1)
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["ACG", "TTA", "GC", "C", "", " ", "GT ", "ACGT"]), max_size=5),
+        min_size=1,
+        max_size=2,
+    ),
+    st.sampled_from(["\n", "\r\n"]),
+    st.booleans(),
+)
+def test_uneven_lines_never_shift_coordinates(records, newline, ended):
+    lines = [line for number, own in enumerate(records) for line in (f">{number}", "CAT", *own)]
+    text = newline.join(lines) + newline * ended
+    path = Path(hashlib.sha256(text.encode()).hexdigest())
+    path.write_bytes(text.encode())
+    genome = windows.open_genome(path, 0)
+    for number, own in enumerate(records):
+        dna = "CAT" + "".join(own).replace(" ", "")
+        assert genome.length(str(number)) == len(dna)
+        assert [genome.fetch(str(number), i, i + 1) for i in range(len(dna))] == [*dna]
 
 
 def test_an_hg19_table_refuses_grch38(monkeypatch):

@@ -11,6 +11,7 @@ from epiframe.data.bed import read_bed
 from epiframe.data.fasta import read_fasta
 from epiframe.data.load import load
 from epiframe.data.rows import Place, parse_place
+from epiframe.data.table import coordinates
 from epiframe.errors import EpiframeError
 
 FASTA = ">a|1|training first\nACGTACGTNA\n>é|0|training\nTTGACCATGG\n"
@@ -130,7 +131,13 @@ def test_labels_that_do_not_fit(labels, message):
         TABLE.replace("007", "id,sequence,label\n007"),
         *(
             TABLE.replace(",1\n", f",{yes}\n").replace(",0\n", f",{no}\n")
-            for yes, no in [("+1", "-1"), ("1.0", "0.0"), ("TRUE", "False"), ("yes", "no")]
+            for yes, no in [
+                ("+1", "-1"),
+                ("1.0", "0.0"),
+                ("TRUE", "False"),
+                ("yes", "no"),
+                ("1.000e+00", "0.000e+00"),
+            ]
         ),
         TABLE.replace(",1\n", ", Pos\n").replace(",0\n", ",neg\n"),
     ],
@@ -219,6 +226,11 @@ def test_test_rows_come_from_files_of_the_same_kind():
 )
 def test_names_that_spell_a_place(name, place):
     assert parse_place(name) == place
+
+
+@pytest.mark.parametrize("start", ["1200000", "1,200,000", "1200000.0", "1.2e+06", "1.200000E+06"])
+def test_positions_as_programs_write_them(start):
+    assert coordinates("1", start, "1200100") == Place("1", 1_200_000, 1_200_100)
 
 
 def test_bed():

@@ -44,6 +44,21 @@ def test_a_finished_run_is_never_overwritten():
     assert Path("run/metrics.json").read_text() == before
 
 
+def test_a_user_s_own_file_is_not_replaced():
+    Path("predictions.tsv").write_text("mine")
+    assert "predictions.tsv exists" in cli(*QUICK, "output=.", code=1).output
+    assert Path("predictions.tsv").read_text() == "mine"
+
+
+def test_a_run_that_fails_while_saving_leaves_nothing(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("epiframe.experiment.folder.write_table", interrupt)
+    cli(*write_table(), *QUICK, "output=run", code=130)
+    assert not Path("run").exists()
+
+
 def test_runs_in_the_same_second_get_folders_of_their_own():
     settings = [*write_table(), *QUICK, "hydra.run.dir=dated"]
     assert [epiframe.run(settings).folder.name for _ in range(2)] == ["dated", "dated_2"]
@@ -147,11 +162,10 @@ def test_a_user_s_own_experiment():
     Path("mine/experiment/tiny.yaml").write_text(
         "# @package _global_\ndefaults:\n  - override /model: lr\nencoder:\n  k: 2\n"
     )
-    assert (
-        "kmer(k=2) + lr"
-        in cli("--config-dir", "mine", "experiment=tiny", "output=o").stdout
-        + Path("o/members.tsv").read_text()
-    )
+    cli("--config-dir", "mine", "experiment=tiny", "output=o")
+    assert [*read_tsv("o/members.tsv").member] == ["kmer(k=2) + lr"]
+    command = json.loads(Path("o/metrics.json").read_text())["command"]
+    assert command == "epiframe --config-dir=mine experiment=tiny"
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,12 @@ def test_a_parent_with_a_child_for_each_member(monkeypatch):
     assert not by_name
 
 
+def test_a_replayed_time_budget_is_recorded():
+    first = epiframe.run([*write_table(), "model=lr", "encoder.k=2", "tune=tpe", "tune.seconds=0"])
+    epiframe.run([], config_dir=first.folder, config_name="run")
+    assert [run.info.status for run in recorded()[1]] == ["FINISHED"] * 2
+
+
 def test_a_store_that_fails_leaves_the_run_folder_whole():
     Path("mlruns").write_text("in the way")
     assert "MLflow failed" in cli(*write_table(), "model=lr", "output=run").stderr

@@ -1,5 +1,6 @@
-"""How the science tells a front end what it is doing: one callback, silent by default."""
+"""How the science tells a front end what it is doing: one callback."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -18,7 +19,13 @@ class Event(NamedTuple):
 
 Listener = Callable[[Event], None]
 
-_listener: ContextVar[Listener] = ContextVar("progress_listener", default=lambda event: None)
+
+def _log_notes(event: Event) -> None:
+    if event.done is None:
+        logging.getLogger("epiframe").warning(event.text)
+
+
+_listener: ContextVar[Listener] = ContextVar("progress_listener", default=_log_notes)
 
 
 @contextmanager

@@ -65,7 +65,7 @@ def check_encoder(encoder: Any) -> None:
     _require_close(matrix(fit_encoder(encoder, rows)), X, "is not repeatable")
     if not learns(encoder):
         other = clone(encoder).fit(list(rows.sequences[:20]), rows.labels[:20])
-        _require_close(matrix([other]), X, "learns from the data, but its tags deny it")
+        _require_close(matrix([other]), X, "learns from the data, but does not say so")
     if hasattr(fitted[0], "get_feature_names_out"):
         names = fitted[0].get_feature_names_out()
         _require(len(set(names)) == len(names) == X.shape[1], "needs one distinct name a column")

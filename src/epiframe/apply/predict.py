@@ -59,7 +59,11 @@ def evaluate(model: Model, rows: Iterable[Row], cutter: Cutter | None = None) ->
             "every class. For scores alone, use `epiframe predict`."
         )
     layers = [{"test": metrics} for metrics in predictions.layer_metrics()]
-    result = {"test": predictions.metrics(), "rows": {"test": len(predictions.labels)}}
+    result = {
+        "test": predictions.metrics(),
+        "rows": {"test": len(predictions.labels)},
+        "trained_on": {"name": model.provenance.name, "nature": model.provenance.nature},
+    }
     return result | {"layers": layers} if layers else result
 
 

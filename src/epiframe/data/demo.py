@@ -41,7 +41,7 @@ def _rows(loci: int) -> Iterator[Row]:
         for number, pair in enumerate(product(enhancers, promoters), start=1):
             sequences, places, active = (tuple[Any, ...](each) for each in zip(*pair, strict=True))
             label = int(all(active) != (rng.random() < FLIPPED_SHARE))
-            yield Row(f"locus{locus + 1}_pair{number}", sequences, str(label), places)
+            yield Row(f"simulated_{locus + 1}_{number}", sequences, str(label), places)
 
 
 def _element(rng: np.random.Generator, motif: str, place: Place) -> tuple[str, Place, bool]:

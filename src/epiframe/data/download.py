@@ -32,7 +32,8 @@ class Download(NamedTuple):
         import pooch
 
         pooch.get_logger().setLevel("WARNING")
-        with progress.task(f"Downloading {self.name} (bytes)") as advance:
+        progress.note(f"Downloading {self.url}")
+        with progress.task(f"Bytes of {self.name}") as advance:
             downloader = pooch.HTTPDownloader(progressbar=_Bar(advance), timeout=30)
             try:
                 pooch.retrieve(

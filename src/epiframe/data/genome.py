@@ -62,9 +62,13 @@ class FastaGenome:
 
     def _check_regular(self) -> None:
         for name, record in self._index.index.items():
-            first_line = self._index.fetch(name, 1, min(record.rlen, record.lenc, 1000))
-            if not first_line.isalpha():
-                raise ValueError("lines are padded")
+            # pyfaidx counts padding as bases. In mid-record it makes lines uneven, and is caught.
+            line = min(record.rlen, record.lenc)
+            for end in (min(line, 1000), line, record.rlen):
+                start = max(0, end - 1000)
+                letters = self._index.fetch(name, start + 1, end)
+                if len(letters) != end - start or not letters.isalpha():
+                    raise ValueError("lines are padded")
 
     def _own_name(self, chrom: str) -> str | None:
         return chrom if chrom in self._index.index else self._names.get(chromosome_key(chrom))

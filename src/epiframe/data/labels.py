@@ -18,7 +18,8 @@ _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "?", ".")
 def label_key(label: object) -> str:
     """One spelling for labels that mean the same: `Strong` and `strong`, `+1`, `1.0` and `1`."""
     text = str(label).strip().casefold().replace("\u2212", "-")
-    return str(int(whole[1])) if (whole := re.fullmatch(r"([-+]?\d+)([.,]0*)?", text)) else text
+    whole = re.fullmatch(r"([-+]?\d+)([.,]0*)?(e\+0+)?", text)  # the last as numpy.savetxt writes
+    return str(int(whole[1])) if whole else text
 
 
 def _spellings(rows: Sequence[Row]) -> dict[str, Row]:

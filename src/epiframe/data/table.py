@@ -161,7 +161,9 @@ def _position(text: str) -> int:
     """A whole number, also as spreadsheets (1,200,000), pandas (12.0) and R (1e+05) write it."""
     if re.fullmatch(r"\d{1,3}([,. '\u00a0\u202f]\d{3})+", text):
         return int(re.sub(r"\D", "", text))
-    # Other scientific notation is a spreadsheet's rounding, and has lost digits.
+    # A spreadsheet's 1.23E+08 has lost digits, unless it shows them all.
+    if (shown := re.fullmatch(r"\d\.(\d+)E\+(\d\d)", text)) and len(shown[1]) >= int(shown[2]):
+        return round(float(text))
     return int(float(text)) if re.fullmatch(r"\d+\.0+|\d(\.\d+)?e\+\d\d", text) else int(text)
 
 

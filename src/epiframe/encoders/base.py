@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -29,11 +29,13 @@ class Factors(NamedTuple):
 
 @dataclass(eq=False)
 class Encoder(ABC):
-    """A stateless scikit-learn transformer. Subclass it as a dataclass of the parameters.
+    """A scikit-learn transformer. Subclass it as a dataclass of the parameters.
 
     It follows scikit-learn's protocol without inheriting from it, because importing
     scikit-learn takes longer than all the rest of a small `epiframe encode`.
     """
+
+    learns: ClassVar[bool] = False  # set it in a subclass whose `fit` looks at the data
 
     @abstractmethod
     def width(self) -> int:
@@ -104,7 +106,7 @@ class Encoder(ABC):
             target_tags=TargetTags(required=False),
             transformer_tags=TransformerTags(preserves_dtype=[]),
             input_tags=InputTags(string=True, one_d_array=True),
-            requires_fit=False,
+            requires_fit=self.learns,
         )
 
 

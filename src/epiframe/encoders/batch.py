@@ -36,8 +36,8 @@ def _uses_counts(encoder: Any) -> bool:
 
 def learns(encoder: Any) -> bool:
     """Whether fitting changes the encoder. As in scikit-learn, it does unless its tags deny it."""
-    if _uses_counts(encoder):
-        return False
+    if hasattr(encoder, "learns"):
+        return bool(encoder.learns)
     from sklearn.utils import get_tags
 
     return bool(get_tags(encoder).requires_fit)

@@ -38,6 +38,8 @@ class Composer:
         if config_dir:
             search_path.append("user", f"file://{config_dir.absolute()}", SearchPathQuery("main"))
         self.config_name = config_name.removesuffix(".yaml")
+        self.options = [f"--config-dir={config_dir}"] if config_dir else []
+        self.options += [f"--config-name={config_name}"] if self.config_name != "config" else []
         self.hydra = Hydra("epiframe", ConfigLoaderImpl(search_path))
         self.parser = OverridesParser.create(self.hydra.config_loader)
 

@@ -1,5 +1,6 @@
-"""The run folder. `metrics.json` is written last, and marks it as finished."""
+"""The run folder. `metrics.json` arrives last, and marks it as finished."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -21,11 +22,11 @@ FILES = ("model.skops", "predictions.tsv", "members.tsv", "trials.tsv", "run.yam
 
 
 def require_unfinished(folder: Path) -> None:
-    """Refuse a folder that holds a finished run or sweep."""
+    """Refuse a folder that holds a finished run or sweep, or any file that a run would replace."""
     jobs = [path for path in folder.glob(f"*/{METRICS}") if path.parent.name.isdigit()]
-    if (folder / METRICS).exists() or jobs:
+    if taken := jobs + [folder / name for name in FILES if (folder / name).exists()]:
         raise EpiframeError(
-            f"{folder} holds a finished run, which is never overwritten. "
+            f"{taken[-1]} exists, and results are never overwritten. "
             "Choose another output=FOLDER, or delete that one."
         )
 
@@ -43,9 +44,12 @@ def new_folder(wanted: Path) -> Path:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Hold the folder against other runs, and remove it again if nothing was written."""
-    lock = FileLock(folder / ".lock", timeout=0)
+def claimed(folder: Path) -> Iterator[Path]:
+    """Hold the folder against other runs, and yield a place to write its files.
+
+    They move into the folder only if the block succeeds. A folder left empty is removed.
+    """
+    lock, staging = FileLock(folder / ".lock", timeout=0), folder / ".partial"
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -54,8 +58,13 @@ def claimed(folder: Path) -> Iterator[None]:
             raise EpiframeError(f"Another run is writing to {folder}. Change output=.") from None
     try:
         require_unfinished(folder)
-        yield
+        shutil.rmtree(staging, ignore_errors=True)  # of a run that was killed
+        yield staging
+        for name in FILES:
+            if (staging / name).exists():
+                (staging / name).rename(folder / name)
     finally:
+        shutil.rmtree(staging, ignore_errors=True)
         lock.release()
         with suppress(OSError):
             (folder / ".lock").unlink(missing_ok=True)
@@ -72,18 +81,16 @@ def _writing(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def write_files(result: Result, replay: Settings) -> None:
+def write_files(result: Result, replay: Settings, staging: Path) -> None:
     """Everything but `metrics.json`."""
-    model_file.save(result.model, result.folder / "model.skops")
-    write_table(result.folder / "predictions.tsv", [result.predictions])
-    write_table(result.folder / "members.tsv", [_columns(member_rows(result))])
+    model_file.save(result.model, staging / "model.skops")
+    write_table(staging / "predictions.tsv", [result.predictions])
+    write_table(staging / "members.tsv", [_columns(member_rows(result))])
     if trials := _trial_rows(result):
-        write_table(result.folder / "trials.tsv", [_columns(trials)])
-    else:
-        (result.folder / "trials.tsv").unlink(missing_ok=True)  # of an interrupted run
+        write_table(staging / "trials.tsv", [_columns(trials)])
     chosen = {k: v[NAME] for k, v in replay.items() if isinstance(v, dict) and NAME in v}
     defaults = ["config", "_self_", *({f"override {k}": name} for k, name in chosen.items())]
-    with text_output(result.folder / "run.yaml") as file:
+    with text_output(staging / "run.yaml") as file:
         file.write("# Repeat this run with: epiframe --config-dir THIS_FOLDER --config-name run\n")
         text = yaml.safe_dump({"defaults": defaults} | replay, sort_keys=False, allow_unicode=True)
         file.write(text.replace("${", r"\${"))

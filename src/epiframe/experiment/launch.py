@@ -54,8 +54,10 @@ def run(
     arguments: Sequence[str] = (), config_dir: Path | None = None, config_name: str = "config"
 ) -> Result:
     """Run one experiment, given the same `key=value` settings as on the command line."""
-    checked, config, settings = _compose(Composer(config_dir, config_name), arguments)
-    return run_experiment(settings, checked, _folder(settings, config.hydra.run.dir))
+    composer = Composer(config_dir, config_name)
+    checked, config, settings = _compose(composer, arguments)
+    folder = _folder(settings, config.hydra.run.dir)
+    return run_experiment(settings, composer.options + checked, folder)
 
 
 def sweep(
@@ -78,18 +80,19 @@ def sweep(
             for line in (str(override.input_line) for override in parsed)
         ]
         lines.append(f"hydra.sweep.dir={overrides.literal(folder)}")
-        composer.hydra.multirun(composer.config_name, partial(_job, watcher), lines, False)
+        run_job = partial(_job, watcher, composer.options)
+        composer.hydra.multirun(composer.config_name, run_job, lines, with_log_configuration=False)
     except HydraException as error:
         raise EpiframeError(f"Cannot run the sweep: {error}") from error
     return folder
 
 
-def _job(watcher: Watcher, config: DictConfig) -> Any:
+def _job(watcher: Watcher, options: list[str], config: DictConfig) -> Any:
     """Returns the validation score, which is what a Hydra sweeper would optimise."""
     hydra, settings = HydraConfig.get(), as_settings(config)
     with watcher() as show:
         folder = Path(hydra.sweep.dir) / str(hydra.sweep.subdir)
-        show(result := run_experiment(settings, list(hydra.overrides.task), folder))
+        show(result := run_experiment(settings, [*options, *hydra.overrides.task], folder))
     return result.metrics["validation"][settings["metric"]]
 
 

@@ -38,7 +38,7 @@ def prepare(settings: Settings, arguments: Sequence[str]) -> Recipe:
 
 def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -> Result:
     stopwatch, seed = Stopwatch(), settings["seed"]
-    with run_folder.claimed(folder):
+    with run_folder.claimed(folder) as staging:
         recipe = prepare(settings, arguments)
         with stopwatch("total"), threads.limit(settings["n_jobs"]):
             with stopwatch("load"):
@@ -68,9 +68,9 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
                 [layer.reports for layer in final.layers],
             )
             with stopwatch("save"), task("Saving"):
-                run_folder.write_files(result, _replay(settings, recipe, assessment))
+                run_folder.write_files(result, _replay(settings, recipe, assessment), staging)
         metrics["seconds"] = {stage: round(s, 3) for stage, s in stopwatch.seconds.items()}
-        write_json(folder / run_folder.METRICS, metrics)
+        write_json(staging / run_folder.METRICS, metrics)
     tracking.record(result)
     return result
 

@@ -38,7 +38,7 @@ def _run_name(
         f"{key.removeprefix('dataset.')}={value.strip(chr(34)).rpartition('/')[2]}"
         for key, value in keys.items()
         if key not in _UNNAMED
-        and not key.startswith(("hydra", "encoder.", "model.", "pool."))
+        and not key.startswith(("--", "hydra", "encoder.", "model.", "pool."))
         and key not in ("dataset.genome", "dataset.missing")
     ]
     return ", ".join([f"{subject} on {data}", *others])[:200]

@@ -138,9 +138,14 @@ class _Recorder:
 def _flatten(
     nested: Mapping[str, Any], prefix: str = "", separator: str = "."
 ) -> Iterator[tuple[str, Any]]:
-    """Dotted keys. A group's choice stands under the group's own name, as users type it."""
+    """Dotted keys. A group's choice stands under the group's own name, as users type it.
+
+    A mapping with keys that MLflow would refuse stays one value.
+    """
     for key, value in nested.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and all(
+            str(name).replace("-", "_").isidentifier() for name in value
+        ):
             yield from _flatten(value, f"{prefix}{key}{separator}", separator)
         else:
             yield (prefix.removesuffix(separator) if key == NAME else prefix + key), value
