@@ -20,6 +20,7 @@ from epiframe.training.predictors import Committee
 
 _MOST_UNKNOWN = 0.5  # of a window's bases
 _SHORTEST_RUN = 16  # neighbouring windows, on average, from which sharing their work pays
+_COLUMNS_A_WORD = 3  # a word that enters or leaves costs about this many columns of a product
 
 
 class Scored(NamedTuple):
@@ -146,8 +147,11 @@ class Scanner:
             return {}
         counts, whole, found = Counts(windows), Counts([text]), {}
         for member in able:
-            if (factors := member.encoders[0].factors(counts)) is not None:
-                words, length = whole.word_codes(factors.k), self.slider.window - factors.k + 1
+            if (factors := member.encoders[0].factors(counts)) is None:
+                continue
+            length = self.slider.window - factors.k + 1
+            if _COLUMNS_A_WORD * min(2 * step, length) <= max(4**factors.k, 16):
+                words = whole.word_codes(factors.k)
                 found[member] = np.vstack(
                     [
                         member.learner.predict_proba_windows(

@@ -1,20 +1,15 @@
 """`epiframe ui`."""
 
+import os
 import socket
 import time
 from contextlib import suppress
 from threading import Thread
-from urllib.parse import urlencode
 
 import click
 
 from epiframe.errors import EpiframeError
 from epiframe.experiment import store
-
-_UI_COLUMNS = {
-    "metrics": ("validation_auroc", "validation_aupr", "test_auroc", "test_aupr"),
-    "params": ("encoder", "model", "dataset", "split"),
-}
 
 
 @click.command()
@@ -40,13 +35,13 @@ def ui(port: int, host: str) -> None:
     store.silence_mlflow()
     from mlflow.cli import server
 
-    from epiframe.experiment.tracking import connect
+    from epiframe.experiment.tracking import comparison_page
 
-    columns = [f"{kind}.`{name}`" for kind, names in _UI_COLUMNS.items() for name in names]
-    view = urlencode({"selectedColumns": ",".join(columns)})
-    link = f"http://{host}:{port}/#/experiments/{connect()[1]}/runs?{view}"
+    link = f"http://{host}:{port}/{comparison_page()}"
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")  # the server's libraries warn of one another
     Thread(target=_announce, args=(host, port, link), daemon=True).start()
-    options = {"backend-store-uri": uri, "host": host, "port": port, "workers": 1}
+    stores = {"backend-store-uri": uri, "registry-store-uri": uri}
+    options = stores | {"host": host, "port": str(port), "workers": "1"}
     server.main(
         [f"--{name}={value}" for name, value in options.items()]
         + ["--uvicorn-opts=--log-level warning", "--no-serve-artifacts"]

@@ -1,5 +1,6 @@
 """Records a finished run in MLflow: a parent, and a child for each base model."""
 
+import json
 import os
 import time
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,12 @@ from epiframe.experiment.plugin_configs import NAME
 from epiframe.experiment.result import Result
 from epiframe.files import cache_folder
 from epiframe.training.pool import MemberReport
+
+_COLUMNS = {
+    "metrics": ("validation_auroc", "validation_aupr", "test_auroc", "test_aupr"),
+    "params": ("encoder", "model", "dataset", "split"),
+    "tags": ("data.nature",),
+}
 
 
 def connect() -> tuple[Any, str]:
@@ -39,6 +46,17 @@ def connect() -> tuple[Any, str]:
     return client, experiment.experiment_id
 
 
+def comparison_page() -> str:
+    """Save a view of the runs with the columns to compare by, and return its address in the UI."""
+    client, experiment_id = connect()
+    columns = [f"{kind}.`{name}`" for kind, names in _COLUMNS.items() for name in names]
+    # Hundreds of members would otherwise push other experiments off the page.
+    view = {"selectedColumns": columns, "searchFilter": "tags.level = 'experiment'"}
+    client.set_experiment_tag(experiment_id, "mlflow.sharedViewState.compare", json.dumps(view))
+    query = "workflowType=machine_learning&viewStateShareKey=compare"
+    return f"#/experiments/{experiment_id}/runs?{query}"
+
+
 def record(result: Result) -> None:
     """The run folder is complete by now, so a failure here is a note and not an error."""
     try:
@@ -57,6 +75,7 @@ class _Recorder:
     def record(self) -> None:
         result, facts = self.result, self.result.metrics
         tags = {
+            "level": "experiment",
             "data.sha256": facts["data"]["sha256"],
             "split.rankable": facts["split"]["rankable"],
             "command": facts["command"],
@@ -100,7 +119,9 @@ class _Recorder:
         member, layered = report.member, len(self.result.members) > 1
         caveat = self.result.model.provenance.caveat
         name = f"layer {layer}: " * layered + member.name + f" ({caveat})" * bool(caveat)
-        run = self._start(name, {"mlflow.parentRunId": parent}, sum(report.seconds.values()))
+        run = self._start(
+            name, {"level": "member", "mlflow.parentRunId": parent}, sum(report.seconds.values())
+        )
         parameters = {"encoder": member.encoder_name, "model": member.learner_name}
         scores = {"validation": report.validation, "seconds": report.seconds, "used": report.used}
         self._log(
