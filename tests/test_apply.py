@@ -113,6 +113,12 @@ def test_a_failure_leaves_the_earlier_output_and_the_input_alone(model):
         assert "overwrite" in cli("predict", model, "x.fa", "-o", victim, code=1).output
 
 
+def test_output_through_a_link_and_to_standard_output(model):
+    Path("link.tsv").symlink_to("target.tsv")
+    cli("predict", model, "rows.tsv", "-o", "link.tsv")
+    assert Path("target.tsv").read_text() == cli("predict", model, "rows.tsv", "-o", "-").stdout
+
+
 def test_pair_models_take_pairs():
     model = epiframe.run(["model=lr", "output=run"]).model
     pair = ("ACGT" * 150, "GGCA" * 100)

@@ -196,6 +196,11 @@ def test_a_user_s_own_experiment():
         ("dataset.test=[é.fa,b.fa]", "needs quotes"),
         ("strand=bath", "Did you mean 'both'"),
         ("seed=x", "seed must be"),
+        ("encoder.k=12 dataset.loci=2000", "cannot fit"),
+        (
+            "pool=ienhancer_el_published dataset=ienhancer dataset.task=strength pool.members=[]",
+            "no effect.*second_layer",
+        ),
         ("encoder.k=20", "cannot fit in memory"),
         ("model=lr model.C=-1", "member kmer . lr.C=-1. failed"),
         ("model=custom model._target_=sklearn.svm.LinearSVC", "no predict_proba"),

@@ -37,7 +37,7 @@ def model():
 
 @given(st.lists(st.text("ACGT", max_size=30), max_size=6), st.integers(1, 20), st.integers(1, 45))
 def test_stretches_hold_each_window_once(pieces, window, step):
-    slider, whole = Slider(window, step), "".join(pieces)
+    slider, whole = Slider(window, step, most_windows=3), "".join(pieces)
     found = [
         (stretch.start + offset, stretch.text[offset : offset + window])
         for stretch in slider.stretches([Track("x", 7, pieces)])

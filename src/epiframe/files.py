@@ -41,9 +41,10 @@ def atomic(path: Path) -> Iterator[Path]:
         yield path
         return
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        target = path.resolve()  # write through a link, not over it
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
             yield Path(folder) / path.name
-            (Path(folder) / path.name).replace(path)
+            (Path(folder) / path.name).replace(target)
     except OSError as error:
         raise EpiframeError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -15,7 +15,7 @@ from epiframe.data.inputs import batches
 from epiframe.data.labels import label_key, yes_or_no
 from epiframe.data.rows import Row, part_prefixes
 from epiframe.data.windows import Cutter
-from epiframe.encoders.batch import encode, learns
+from epiframe.encoders.batch import encode, learns, reads_rows, width_of
 from epiframe.errors import EpiframeError, SequenceError, require_choice
 from epiframe.files import atomic
 from epiframe.tables import as_spreadsheet_text, is_csv, text_output
@@ -29,7 +29,7 @@ _NEEDS_QUOTES = re.compile(r'[",\t\r\n]')
 def export(
     encoder: Any, rows: Iterable[Row], path: Path | None, both_strands: bool, cutter: Cutter | None
 ) -> None:
-    if learns(encoder) or getattr(encoder, "reads_rows", False):
+    if learns(encoder) or reads_rows(encoder):
         raise EpiframeError(
             f"{type(encoder).__name__} must be fitted on training rows, so it works only in a run."
         )
@@ -39,7 +39,7 @@ def export(
     if path and path.suffix.lower() == ".gz" and suffix in (".npy", ".h5"):
         raise EpiframeError(f"{suffix} files cannot be gzipped: remove .gz from {path}.")
 
-    width = encoder.width() if hasattr(encoder, "width") else 512
+    width = width_of(encoder)
     encoded = _encoded(encoder, batches(rows, _BATCH_CELLS // width + 1, cutter), both_strands)
     first, matrix = next(encoded)
     names = (

@@ -11,12 +11,12 @@ from epiframe.data.dataset import Dataset
 from epiframe.data.inputs import batches
 from epiframe.data.load import Provenance
 from epiframe.data.rows import Row, part_names
-from epiframe.encoders.batch import as_sequences
+from epiframe.encoders.batch import as_sequences, width_of
 from epiframe.errors import EpiframeError
 from epiframe.training.features import Features
 from epiframe.training.predictors import Predictor, Scorer
 
-BATCH_ROWS = 4096
+_BATCH_ROWS, _BATCH_CELLS = 4096, 1 << 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,17 @@ class Model:
     @property
     def n_parts(self) -> int:
         return len(self.lengths)
+
+    @property
+    def encoders(self) -> list[Any]:
+        """One for each member."""
+        return [member.encoders[0] for layer in self.predictor.layers for member in layer.members]
+
+    @property
+    def batch_rows(self) -> int:
+        """How many rows to score at a time, so that wide features stay small in memory."""
+        widest = self.n_parts * max(map(width_of, self.encoders))
+        return min(_BATCH_ROWS, _BATCH_CELLS // widest + 1)
 
     def predict_proba(self, sequences: Any) -> np.ndarray:
         """Rows x classes, for a list of strings, or of (enhancer, promoter) pairs."""
@@ -57,8 +68,7 @@ class Model:
                 f"column{'s' * (self.n_parts > 1)} {' and '.join(part_names(self.n_parts))}, "
                 f"or {'one FASTA file' if self.n_parts == 1 else 'a FASTA file for each'}."
             )
-        encoders = [m.encoders[0] for layer in self.predictor.layers for m in layer.members]
-        features = Features(rows, self.strand == "both", encoders)
+        features = Features(rows, self.strand == "both", self.encoders)
         return lambda member: member.predict_proba(features, rows)
 
     def unlike_training(self, lengths: np.ndarray) -> np.ndarray:
@@ -69,7 +79,7 @@ class Model:
     def _batches(self, sequences: Any) -> Iterator[Dataset]:
         if len(array := as_sequences(sequences)):
             rows = (Row(str(index), tuple(parts)) for index, parts in enumerate(array))
-            yield from batches(rows, BATCH_ROWS)
+            yield from batches(rows, self.batch_rows)
 
 
 def _describe(parts: int) -> str:

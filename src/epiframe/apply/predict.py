@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from epiframe import progress
-from epiframe.apply.model import BATCH_ROWS, Model
+from epiframe.apply.model import Model
 from epiframe.data.dataset import Dataset
 from epiframe.data.inputs import batches
 from epiframe.data.rows import Row
@@ -73,7 +73,7 @@ def _scored(
     total = unlike = 0
     example = ""
     with progress.task("Scoring rows") as advance:
-        for batch in batches(rows, BATCH_ROWS, cutter):
+        for batch in batches(rows, model.batch_rows, cutter):
             yield batch, model.score(batch)
             lengths = batch.lengths()
             if (odd := model.unlike_training(lengths)).any() and not example:

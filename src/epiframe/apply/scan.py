@@ -12,6 +12,7 @@ from epiframe.apply.model import Model
 from epiframe.data.dataset import Dataset
 from epiframe.data.rows import Row
 from epiframe.data.sliding import Slider, Stretch, Track
+from epiframe.encoders.batch import reads_rows
 from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError
 from epiframe.training.features import Features
@@ -34,8 +35,7 @@ def slider_for(model: Model, window: int | None = None, step: int | None = None)
     """Windows of the training length, end to end, unless told otherwise."""
     if model.n_parts > 1:
         raise EpiframeError("This model scores pairs, and scan needs one of single sequences.")
-    members = [member for layer in model.predictor.layers for member in layer.members]
-    if any(getattr(member.encoders[0], "reads_rows", False) for member in members):
+    if any(map(reads_rows, model.encoders)):
         raise EpiframeError("This model reads columns beside the DNA, which a scan does not have.")
     trained = int(model.lengths[0, 1])
     if window and model.unlike_training(np.array([[window]]))[0]:
@@ -43,7 +43,7 @@ def slider_for(model: Model, window: int | None = None, step: int | None = None)
             f"Windows of {window:,} bases are unlike the {trained:,} that the model was trained "
             "on: scores are less reliable, and the false-positive rate does not hold."
         )
-    return Slider(window or trained, step or window or trained)
+    return Slider(window or trained, step or window or trained, model.batch_rows)
 
 
 @dataclass(frozen=True)

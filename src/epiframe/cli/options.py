@@ -32,7 +32,13 @@ n_jobs = click.option(
 
 
 def output(help: str) -> Callable[[Any], Any]:
-    return click.option("-o", "--output", type=FILE, help=f"{help} Standard output by default.")
+    return click.option(
+        "-o",
+        "--output",
+        type=FILE,
+        callback=lambda ctx, _, path: None if str(path) in ("-", "/dev/stdout") else path,
+        help=f"{help} Standard output by default.",
+    )
 
 
 def protect_inputs(output: Path | None, inputs: Iterable[Path | str | None]) -> None:

@@ -16,7 +16,6 @@ from epiframe.data.windows import cut, open_genome, why_missing
 from epiframe.errors import EpiframeError
 
 _PIECE = 1 << 20
-_MOST_WINDOWS = 4096
 _MOST_BASES = 1 << 22  # in all the windows of a stretch
 
 
@@ -93,12 +92,13 @@ def _fetched(genome: Genome, place: Place) -> Iterator[str]:
 class Slider:
     window: int
     step: int
+    most_windows: int
     too_short: int = 0  # tracks so far that held no window
 
     @property
     def batch_size(self) -> int:
         """The most windows in a stretch."""
-        return max(1, min(_MOST_WINDOWS, _MOST_BASES // max(self.window, self.step)))
+        return max(1, min(self.most_windows, _MOST_BASES // max(self.window, self.step)))
 
     def windows_in(self, bases: int) -> int:
         return max(0, (bases - self.window) // self.step + 1)

@@ -34,6 +34,11 @@ def _uses_counts(encoder: Any) -> bool:
     return hasattr(encoder, "encode") and hasattr(encoder, "width")
 
 
+def reads_rows(encoder: Any) -> bool:
+    """Whether it takes a `Dataset`, with coordinates and numeric columns, in place of strings."""
+    return bool(getattr(encoder, "reads_rows", False))
+
+
 def learns(encoder: Any) -> bool:
     """Whether fitting changes the encoder. As in scikit-learn, it does unless its tags deny it."""
     if hasattr(encoder, "learns"):
@@ -99,9 +104,14 @@ def _chunks(sequences: Any, width: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise([*starts, len(sequences)])]
 
 
-def require_memory(rows: int, columns: int) -> None:
-    """Refuse a float32 matrix that is larger than this machine's memory."""
-    needed, present = 4 * rows * columns, psutil.virtual_memory().total
+def width_of(encoder: Any) -> int:
+    """The number of columns, or a usual one if the encoder cannot tell before it has run."""
+    return int(encoder.width()) if hasattr(encoder, "width") else 512
+
+
+def require_memory(rows: int, columns: int, copies: int = 1) -> None:
+    """Refuse a float32 matrix whose working copies are larger than this machine's memory."""
+    needed, present = 4 * rows * columns * copies, psutil.virtual_memory().total
     if needed > present:
         raise EpiframeError(
             f"A matrix of {rows:,} x {columns:,} needs {needed / 1e9:,.0f} GB and cannot fit in "

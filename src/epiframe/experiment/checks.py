@@ -35,6 +35,9 @@ def check_settings(settings: Settings, typed: Collection[str]) -> None:
                 )
         if f"{kind}.space" in typed and settings["tune"][NAME] == "none":
             raise EpiframeError(f"{kind}.space has no effect without tune=layered or tune=tpe.")
+    if pool["second_layer"] and settings["dataset"]["task"] == "strength":
+        for key in {"pool.members", "pool.encoders", "pool.models"} & set(typed):
+            raise EpiframeError(f"{key} has no effect on strength here. Use pool.second_layer.")
     if "pool.second_layer" in typed and settings["dataset"]["task"] not in ("both", "strength"):
         raise EpiframeError("pool.second_layer has no effect without dataset.task=both.")
 

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.base import clone
 
 from epiframe.data.dataset import Dataset
-from epiframe.encoders.batch import dense, encode, learns, require_memory
+from epiframe.encoders.batch import dense, encode, learns, reads_rows, require_memory, width_of
 from epiframe.errors import SequenceError
 
+_WORKING_COPIES = 4  # kept by sequence, laid out by row, cut into folds, and in the learner
 _KEPT_BYTES = 1 << 29  # past this, counting again is cheaper than holding the matrices
 
 
@@ -17,14 +18,9 @@ def encoder_key(encoder: Any) -> str:
     return f"{type(encoder)}{encoder.get_params()}"
 
 
-def _reads_rows(encoder: Any) -> bool:
-    """Whether it takes a `Dataset`, with coordinates and numeric columns, in place of strings."""
-    return bool(getattr(encoder, "reads_rows", False))
-
-
 def fit_encoder(encoder: Any, rows: Dataset) -> list[Any]:
     """The encoder for each part, fitted on these rows if it learns."""
-    if _reads_rows(encoder):
+    if reads_rows(encoder):
         return [clone(encoder).fit(rows, rows.labels)]
     if not learns(encoder):
         return [encoder] * rows.n_parts
@@ -44,8 +40,9 @@ class Features:
         room = _KEPT_BYTES
         chosen: dict[str, Any] = {}
         for encoder in shared:
-            if not (_reads_rows(encoder) or learns(encoder) or encoder_key(encoder) in chosen):
-                width = encoder.width() if hasattr(encoder, "width") else 0
+            if not (reads_rows(encoder) or learns(encoder) or encoder_key(encoder) in chosen):
+                width = width_of(encoder)
+                require_memory(len(dataset), width * dataset.n_parts, _WORKING_COPIES)
                 if (size := 4 * width * sum(map(len, self._distinct))) <= room or not chosen:
                     chosen[encoder_key(encoder)] = encoder
                     room -= size
@@ -56,7 +53,7 @@ class Features:
 
     def matrix(self, encoders: Sequence[Any], rows: Dataset) -> np.ndarray:
         """The parts' vectors side by side, given `fit_encoder`'s result."""
-        if _reads_rows(encoders[0]):
+        if reads_rows(encoders[0]):
             return dense(encoders[0].transform(rows))
         sources = []
         for part, (encoder, indices) in enumerate(zip(encoders, rows.parts.T, strict=True)):

@@ -116,7 +116,7 @@ def require_gpu() -> Any:
     """Return CuPy if it is installed and sees a GPU. Otherwise say what to do."""
     remedy = (
         "device=cuda needs an NVIDIA GPU with its driver, and the cuda extra "
-        "(pip install 'epiframe[cuda]'). Use device=cpu to run without one."
+        "(in epiframe's folder, pip install '.[cuda]'). Use device=cpu to run without one."
     )
     try:
         import cupy
