@@ -49,7 +49,7 @@ class XGBoost(Learner):
         )
         booster = xgboost.train(params, binned, rounds)
         self.model_bytes_ = np.frombuffer(booster.save_raw("ubj"), np.uint8)
-        booster.set_param("nthread", 0)  # leaves it to each prediction
+        booster.set_param({"nthread": 0})  # leaves it to each prediction
         self._booster = booster
 
     @cached_property
