@@ -35,6 +35,10 @@ DEFINITIONS = [
 ]
 
 
+def repr_of_encoder(value):
+    return "" if callable(value) else repr(value)
+
+
 @pytest.mark.parametrize("case", REFERENCE["cases"], ids=lambda case: case["encoder"])
 def test_reference_vectors(case):
     encoder = getattr(encoders, case["encoder"])(**case["params"])
@@ -42,7 +46,7 @@ def test_reference_vectors(case):
     np.testing.assert_allclose(found, case["values"], rtol=1e-5, atol=0)
 
 
-@pytest.mark.parametrize(("encoder", "definition"), DEFINITIONS, ids=repr)
+@pytest.mark.parametrize(("encoder", "definition"), DEFINITIONS, ids=repr_of_encoder)
 @pytest.mark.parametrize("lengths", [(25, 60, 200), (20, 700, 4200, 900)], ids=["short", "long"])
 def test_agrees_with_the_definition(encoder, definition, lengths):
     rng = np.random.default_rng(1)

@@ -53,7 +53,9 @@ def test_the_published_ensemble_under_the_paper_s_protocol():
 
 
 def test_targetfinder_on_the_real_genome(real_data):
-    genome = f"dataset.genome={real_data / 'genome/hg19_chr20_chrX.fa.gz'}"
+    if not (file := real_data / "genome/hg19_chr20_chrX.fa.gz").exists():
+        pytest.skip("the genome is not among the downloads")
+    genome = f"dataset.genome={file}"
     dataset = epiframe.load_dataset([*DECOY[:2], genome, "dataset.missing=skip"])
     assert dataset.class_counts() == {"0": 979, "1": 61}
     assert {tuple(lengths) for lengths in dataset.lengths()} == {(3000, 2000)}
