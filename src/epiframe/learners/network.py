@@ -48,6 +48,7 @@ class Logistic(_Network):
         C = 1 / X.shape[1] if self.C is None else self.C
         fitted = LogisticRegression(C=C, max_iter=self.max_iter)
         fitted.fit(self._standardise(X), y, weights)
+        self.n_iter_ = fitted.n_iter_
         self.weights_, self.biases_ = [fitted.coef_.T], [fitted.intercept_]
 
 
