@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
+from epiframe.errors import require_number
 from epiframe.learners.base import Learner, Space
 
 # The MLP stops after its epochs by design. A filter that lasts, because `catch_warnings` is not
@@ -45,9 +46,11 @@ class Logistic(_Network):
     space: ClassVar[Space] = ({"C": [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]},)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
-        C = 1 / X.shape[1] if self.C is None else self.C
-        fitted = LogisticRegression(C=C, max_iter=self.max_iter)
-        fitted.fit(self._standardise(X), y, weights)
+        C = 1 / X.shape[1] if self.C is None else require_number("model.C", self.C, 1e-12)
+        # Scaling the weights is the same as setting C, which scikit-learn 1.10 renames.
+        fitted = LogisticRegression(max_iter=self.max_iter).fit(
+            self._standardise(X), y, C * weights
+        )
         self.n_iter_ = fitted.n_iter_
         self.weights_, self.biases_ = [fitted.coef_.T], [fitted.intercept_]
 
