@@ -19,7 +19,7 @@ GROUPS = {
     "model": "epiframe.learners",
     "ensemble": "epiframe.ensembles",
 }
-# Parameters that a run fills in from its own settings.
+# Parameters that are no keys of a plugin, because the run has its own settings for them.
 SUPPLIED = ("random_state", "device", "n_jobs")
 
 

@@ -14,7 +14,7 @@ from epiframe.data.rows import Row, part_names
 from epiframe.encoders.batch import as_sequences, width_of
 from epiframe.errors import EpiframeError
 from epiframe.training.features import Features
-from epiframe.training.predictors import Predictor, Scorer
+from epiframe.training.predictors import Predictor, plain_scorer
 
 _BATCH_ROWS, _BATCH_CELLS = 4096, 1 << 25
 
@@ -57,10 +57,6 @@ class Model:
         return np.array(self.classes)[self.predictor.decide(self.predict_proba(sequences))]
 
     def score(self, rows: Dataset) -> np.ndarray:
-        with threads.single_threaded_libraries():
-            return self.predictor.predict_proba(self.scorer(rows))
-
-    def scorer(self, rows: Dataset) -> Scorer:
         if rows.n_parts != self.n_parts:
             raise EpiframeError(
                 f"{rows.rows[0].where} has {_describe(rows.n_parts)}, but this model takes "
@@ -68,8 +64,9 @@ class Model:
                 f"column{'s' * (self.n_parts > 1)} {' and '.join(part_names(self.n_parts))}, "
                 f"or {'one FASTA file' if self.n_parts == 1 else 'a FASTA file for each'}."
             )
-        features = Features(rows, self.strand == "both", self.encoders)
-        return lambda member: member.predict_proba(features, rows)
+        with threads.single_threaded_libraries():
+            features = Features(rows, self.strand == "both", self.encoders)
+            return self.predictor.predict_proba(plain_scorer(features, rows))
 
     def unlike_training(self, lengths: np.ndarray) -> np.ndarray:
         """Which rows of lengths are more than a tenth outside those of the training rows."""

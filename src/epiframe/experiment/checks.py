@@ -8,6 +8,7 @@ from epiframe.evaluation.metrics import RANKING
 from epiframe.evaluation.splits import Plan
 from epiframe.experiment.compose import Settings
 from epiframe.experiment.plugin_configs import NAME
+from epiframe.experiment.recipe import listing_key
 
 
 def check_settings(settings: Settings, typed: Collection[str]) -> None:
@@ -26,7 +27,7 @@ def check_settings(settings: Settings, typed: Collection[str]) -> None:
                 f"pool.{listing} has no effect beside a pool that lists its members. "
                 "Use pool.members, or set pool.members=null."
             )
-        winner = next((key for key in ("members", listing) if pool[key] is not None), None)
+        winner = listing_key(pool, kind)
         for key in typed:
             if winner and key.split(".")[0] == kind:
                 raise EpiframeError(

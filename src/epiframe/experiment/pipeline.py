@@ -19,7 +19,7 @@ from epiframe.experiment.checks import check_plan, check_settings
 from epiframe.experiment.compose import Settings
 from epiframe.experiment.overrides import key_of
 from epiframe.experiment.plugin_configs import NAME
-from epiframe.experiment.recipe import build_recipe, chosen
+from epiframe.experiment.recipe import build_recipe, chosen, listing_key
 from epiframe.experiment.result import Result
 from epiframe.progress import task
 from epiframe.stopwatch import Stopwatch
@@ -94,7 +94,7 @@ def _replay(settings: Settings, recipe: Recipe, assessment: Assessment) -> Setti
     if recipe.tuner.name != "none":
         # A typed parameter is left out of the search even where it equals its default.
         for kind in ("encoder", "model"):
-            if not (settings["pool"]["members"] or settings["pool"][f"{kind}s"]):
+            if not listing_key(settings["pool"], kind):
                 own = [g for g in recipe.pools[0][0].space if next(iter(g)).startswith(f"{kind}.")]
                 replay[kind]["space"] = [
                     {key.removeprefix(f"{kind}."): list(grid) for key, grid in group.items()}

@@ -35,6 +35,11 @@ def chosen(settings: Settings, kind: str, typed: Collection[str] = ()) -> tuple[
     }
 
 
+def listing_key(pool: Settings, kind: str) -> str | None:
+    """The key of the pool that takes the place of the run's own `encoder` or `model`, if any."""
+    return next((key for key in ("members", f"{kind}s") if pool[key] is not None), None)
+
+
 def build_recipe(settings: Settings, typed: Collection[str]) -> Recipe:
     pool, task = settings["pool"], settings["dataset"]["task"]
     first = _members(pool, settings, typed)

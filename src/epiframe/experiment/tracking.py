@@ -4,7 +4,6 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
@@ -13,6 +12,7 @@ from epiframe import progress
 from epiframe.experiment import store
 from epiframe.experiment.folder import FILES
 from epiframe.experiment.plugin_configs import NAME
+from epiframe.experiment.recipe import listing_key
 from epiframe.experiment.result import Result
 from epiframe.files import cache_folder
 from epiframe.training.pool import MemberReport
@@ -92,7 +92,7 @@ class _Recorder:
             self._log(parent, self._parent_parameters(), dict(_flatten(metrics, "", "_")))
             for file in (result.folder / name for name in FILES):
                 if file.exists():
-                    self.client.log_artifact(parent, Path(file))
+                    self.client.log_artifact(parent, file)
             with progress.task("Recording in MLflow", sum(map(len, result.members))) as advance:
                 for layer, reports in enumerate(result.members, start=1):
                     for report in reports:
@@ -110,7 +110,7 @@ class _Recorder:
             ("encoder", [member.encoder_name for member in members]),
             ("model", [member.learner_name for member in members]),
         ):
-            if settings["pool"]["members"] or settings["pool"][f"{kind}s"]:
+            if listing_key(settings["pool"], kind):
                 settings[kind] = ", ".join(dict.fromkeys(names))
         parameters = dict(_flatten(settings)) | {"strand": self.result.model.strand}
         return parameters | members[0].parameters() if len(members) == 1 else parameters

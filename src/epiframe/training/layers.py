@@ -8,9 +8,15 @@ from epiframe import progress
 from epiframe.data.dataset import Dataset
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.features import Features
-from epiframe.training.members import FittedMember, leave_one_out
+from epiframe.training.members import leave_one_out
 from epiframe.training.pool import Recipe, TrainedPool, make_task, spread, train_pool
-from epiframe.training.predictors import Predictions, Predictor, from_layers, join_layers
+from epiframe.training.predictors import (
+    Predictions,
+    Predictor,
+    from_layers,
+    join_layers,
+    plain_scorer,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +31,7 @@ class Trained:
         return from_layers([layer.committee for layer in self.layers])
 
     def predict(self, rows: Dataset) -> Predictions:
-        found = self.predictor.predict_proba(lambda m: m.predict_proba(self.features, rows))
+        found = self.predictor.predict_proba(plain_scorer(self.features, rows))
         return Predictions.of(self.predictor, rows.labels, found)
 
     def validation(self) -> Predictions:
@@ -41,13 +47,11 @@ class Trained:
             whole = np.empty((len(self.rows), probabilities.shape[1]))
             whole[own] = probabilities
             if not own.all():
-                whole[~own] = self._predict_layer(layer, self.rows[~own])
+                others = plain_scorer(self.features, self.rows[~own])
+                whole[~own] = layer.committee.predict_proba(others)
             by_layer.append(whole)
         found = by_layer[0] if len(by_layer) == 1 else join_layers(*by_layer)
         return Predictions.of(self.predictor, self.rows.labels, found)
-
-    def _predict_layer(self, layer: TrainedPool, rows: Dataset) -> np.ndarray:
-        return layer.committee.predict_proba(lambda m: m.predict_proba(self.features, rows))
 
 
 def train(
@@ -76,8 +80,4 @@ def _jackknife(layer: TrainedPool) -> np.ndarray:
     with progress.task("Leaving out each row", len(members)) as advance:
         found = spread(lambda member: leave_one_out(member, layer.task, advance), members)
     by_name = {member.name: result for member, result in zip(members, found, strict=True)}
-
-    def scorer(member: FittedMember) -> np.ndarray:
-        return by_name[member.name]
-
-    return layer.committee.predict_proba(scorer)
+    return layer.committee.predict_proba(lambda member: by_name[member.name])

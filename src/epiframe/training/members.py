@@ -110,6 +110,10 @@ class Task:
         encoders = fit_encoder(member.effective_encoder, self.rows)
         return encoders, self.features.matrix(encoders, self.rows)
 
+    def matrix_for_all_folds(self, member: Member) -> np.ndarray | None:
+        """None where the encoder learns, since it must then never see held-out rows."""
+        return None if learns(member.effective_encoder) else self.encode(member)[1]
+
 
 def fit_member(member: Member, task: Task) -> FittedMember:
     with member.named_failures():
@@ -146,7 +150,7 @@ class CrossValidator:
     def _validator(self, member: Member) -> Callable[[list[Candidate]], Any]:
         # The closures must not hold `self`: a cycle would keep matrices until the next collection.
         task, advance = self._task, self._advance
-        X = None if learns(member.effective_encoder) else task.encode(member)[1]
+        X = task.matrix_for_all_folds(member)
         if X is None or not hasattr(member.learner, "cross_validator"):
             return lambda batch: fit_each(member, task, X, batch, task.held_out, advance)
         shared = member.learner.cross_validator(X, task.rows.labels, task.folds, task.weights)
@@ -192,7 +196,7 @@ def fit_each(
 def leave_one_out(member: Member, task: Task, advance: Callable[[float], None]) -> np.ndarray:
     """Each row's probabilities from a fit on all the others. A learner may offer a shortcut."""
     with member.named_failures():
-        X = None if learns(member.effective_encoder) else task.encode(member)[1]
+        X = task.matrix_for_all_folds(member)
         if X is None or not hasattr(member.learner, "leave_one_out"):
             each_row = list(np.arange(len(task.rows))[:, None])
             return np.asarray(fit_each(member, task, X, [{}], each_row, advance)[0])

@@ -15,7 +15,7 @@ from epiframe.stopwatch import Stopwatch
 from epiframe.threads import Item, Result
 from epiframe.training.features import Features
 from epiframe.training.members import CrossValidator, Member, Task, fit_member
-from epiframe.training.predictors import Committee
+from epiframe.training.predictors import Committee, decide
 from epiframe.training.tuning import Choice, Trial, Tuner
 
 _MOST_KEPT_SCORES = 20_000
@@ -156,8 +156,7 @@ def _threshold(labels: np.ndarray, probabilities: np.ndarray) -> float | None:
 
 
 def _measure_alone(labels: np.ndarray, probabilities: np.ndarray) -> Metrics:
-    alone = Committee([], None, _threshold(labels, probabilities), [])
-    return measure(labels, probabilities, alone.decide(probabilities))
+    return measure(labels, probabilities, decide(probabilities, _threshold(labels, probabilities)))
 
 
 def _thinned(scores: np.ndarray) -> np.ndarray:

@@ -6,12 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from epiframe.data.dataset import Dataset
 from epiframe.evaluation.metrics import Metrics, measure
+from epiframe.training.features import Features
 from epiframe.training.members import FittedMember
 
 # A member's probabilities for the rows at hand. Predicting, scanning and the jackknife each
 # have their own way to get them.
 Scorer = Callable[[FittedMember], np.ndarray]
+
+
+def plain_scorer(features: Features, rows: Dataset) -> Scorer:
+    return lambda member: member.predict_proba(features, rows)
+
+
+def decide(probabilities: np.ndarray, threshold: float | None) -> np.ndarray:
+    if threshold is None:
+        return np.asarray(probabilities.argmax(axis=1))
+    return (probabilities[:, 1] >= threshold).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +43,7 @@ class Committee:
         return np.asarray(self.ensemble.predict_proba(stacked), float)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        if self.threshold is None:
-            return np.asarray(probabilities.argmax(axis=1))
-        return (probabilities[:, 1] >= self.threshold).astype(np.int64)
+        return decide(probabilities, self.threshold)
 
 
 @dataclass(frozen=True, eq=False)
