@@ -1,8 +1,8 @@
 """Checked rows, with each distinct sequence stored once."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Dataset:
     parts: np.ndarray  # rows x parts, indexing `sequences`
     labels: np.ndarray  # indexing `classes`; -1 where there are none
     classes: tuple[str, ...] = ()
+    artifacts: Mapping[str, str] = field(default_factory=dict)  # file name -> text, for the run
 
     @classmethod
     def from_rows(cls, rows: Iterable[Row]) -> "Dataset":
@@ -123,9 +124,9 @@ class Dataset:
         }
         if any(row.places for row in self.rows) if coordinates is None else coordinates:
             for part, prefix in enumerate(part_prefixes(self.n_parts)):
-                for field, name in enumerate(("chrom", "start", "end")):
+                for index, name in enumerate(("chrom", "start", "end")):
                     columns[prefix + name] = [
-                        row.places[part][field] if row.places else "" for row in self.rows
+                        row.places[part][index] if row.places else "" for row in self.rows
                     ]
         return columns
 

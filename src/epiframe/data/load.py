@@ -36,6 +36,7 @@ class Provenance:
     column_names: Mapping[str, str] = field(default_factory=dict)
     seed: int = 0  # of a decoy genome
     skipped: int = 0  # rows that the genome lacks
+    columns: tuple[str, ...] = ()  # the names of the rows' numeric columns
 
     @property
     def caveat(self) -> str:
@@ -63,7 +64,7 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Dataset
             test = open_source(_test_params(own, takes, common["test"])).rows
             rows = chain((r for r in rows if not r.test), (r._replace(test=True) for r in test))
         rows, provenance = _with_sequences(name, source, numbered(rows), common, seed)
-        dataset = Dataset.from_rows(rows)
+        dataset = replace(Dataset.from_rows(rows), artifacts=source.artifacts)
     return dataset.labelled(_classes(source, dataset, common)), provenance
 
 

@@ -75,6 +75,7 @@ class Source:
     strand: str = "given"  # the default for `strand`
     simulated: bool = False
     column_names: Mapping[str, str] = field(default_factory=dict)  # for `predict` to look for
+    artifacts: Mapping[str, str] = field(default_factory=dict)  # files to save with the run
 
 
 def part_names(parts: int) -> tuple[str, ...]:
