@@ -1,0 +1,1 @@
+"""`epiframe serve`: a page and a JSON API for one saved model."""
