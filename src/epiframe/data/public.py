@@ -2,15 +2,17 @@
 
 from itertools import chain
 
+from epiframe.data.bengi import read_bengi
 from epiframe.data.download import Download
 from epiframe.data.fasta import read_fasta
-from epiframe.data.rows import Source
+from epiframe.data.rows import PAIR_WINDOW, Source
 from epiframe.data.table import read_table
 from epiframe.errors import require_choice
 
 _GITHUB = "https://raw.githubusercontent.com"
 _IENHANCER = f"{_GITHUB}/YangHuan639/iEnhancer-RD/809aeccdaeb05c7b69e0938d49cceec2ce4a97f0"
 _TARGETFINDER = f"{_GITHUB}/shwhalen/targetfinder/114e927a511f8396ca17292597d107494818e40f"
+_TRANSEPI = f"{_GITHUB}/biomed-AI/TransEPI/1bf63bdcc2004c855166f8777583dbd28e74ff24"
 
 _IENHANCER_HASHES = {
     "B_NonEnhancer": "150dbb52b489e263f43aadba03118e9dd3bf2bdcd598e3fea0aa7cddec1bc825",
@@ -28,6 +30,11 @@ _TARGETFINDER_HASHES = {
     "K562": "aa18e325d9661f3fb6e290d6f76fee784efa12192dd4e433fb526b2f6a2f27d9",
     "NHEK": "336ad6f04f505ed13c57910e0821517d22ba56c81bb51e52963b4567d83ffe3a",
 }
+_BENGI_HASHES = {
+    "GM12878.RNAPII-ChIAPET": "e11fab3be822c9efe3d78912de270b0169c54f020effe8f76688e6dbfe2debc0",
+    "HeLa.HiC": "ab30082440b4670ea3435d0620a49f72394128d6190aeeeee6e0941327ca5b18",
+    "K562.HiC": "53549a123c622e3e8b6f0b0d344311e6b47456d5922a1ccf13fd91aee39fcec8",
+}
 
 IENHANCER_FILES = {
     name: Download(f"ienhancer/{name}.txt", f"{_IENHANCER}/dataset/{name}.txt", sha256)
@@ -40,6 +47,14 @@ TARGETFINDER_FILES = {
         sha256,
     )
     for cell, sha256 in _TARGETFINDER_HASHES.items()
+}
+BENGI_FILES = {
+    name: Download(
+        f"bengi/{name}-Benchmark.v3.tsv.gz",
+        f"{_TRANSEPI}/data/BENGI/{name}-Benchmark.v3.tsv.gz",
+        sha256,
+    )
+    for name, sha256 in _BENGI_HASHES.items()
 }
 
 # For each task, the class of each kind of file, with the positive class last.
@@ -69,9 +84,16 @@ def targetfinder(cell_line: str) -> Source:
     """Enhancer-promoter pairs of six cell lines, on hg19 (Whalen et al. 2016). Needs `genome`."""
     require_choice("dataset.cell_line", cell_line, TARGETFINDER_FILES)
     rows = read_table(TARGETFINDER_FILES[cell_line].fetch(), labelled=True)
-    return Source(rows, window=(3000, 2000), assembly="hg19")
+    return Source(rows, window=PAIR_WINDOW, assembly="hg19")
+
+
+def bengi(name: str) -> Source:
+    """Enhancer-transcript pairs on hg19 (Moore et al. 2020; Chen et al. 2022). Needs `genome`."""
+    require_choice("dataset.name", name, BENGI_FILES)
+    return Source(read_bengi(BENGI_FILES[name].fetch()), window=PAIR_WINDOW, assembly="hg19")
 
 
 # What `epiframe fetch` gets.
 ienhancer.downloads = IENHANCER_FILES  # type: ignore[attr-defined]
 targetfinder.downloads = TARGETFINDER_FILES  # type: ignore[attr-defined]
+bengi.downloads = BENGI_FILES  # type: ignore[attr-defined]

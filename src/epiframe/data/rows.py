@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+PAIR_WINDOW = (3000, 2000)  # bases of enhancer and of promoter, as in SPEID and StackEPI
+
 # chr1:100-300 under any chromosome name; with underscores, only names that say "chr".
 _PLACE = re.compile(
     r"(?:.*[|:])?(?P<chrom>[\w.]+):(?P<start>\d[\d,]*)-(?P<end>\d[\d,]*)(?:\((?P<strand>[-+.]?)\))?"

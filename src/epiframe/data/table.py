@@ -159,6 +159,8 @@ def coordinates(chrom: str, start: str, end: str, strand: str = ".") -> Place | 
 
 def _position(text: str) -> int:
     """A whole number, also as spreadsheets (1,200,000), pandas (12.0) and R (1e+05) write it."""
+    if text.isdecimal():
+        return int(text)
     if re.fullmatch(r"\d{1,3}([,. '\u00a0\u202f]\d{3})+", text):
         return int(re.sub(r"\D", "", text))
     # A spreadsheet's 1.23E+08 has lost digits, unless it shows them all.
