@@ -3,6 +3,8 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from epiframe.data.inputs import batches
 from epiframe.data.labels import label_key, yes_or_no
 from epiframe.data.rows import Row, part_prefixes
 from epiframe.data.windows import Cutter
-from epiframe.encoders.batch import encode, learns, reads_rows, width_of
+from epiframe.encoders.batch import aligned, encode, learns, reads_rows, width_of
 from epiframe.errors import EpiframeError, SequenceError, require_choice
 from epiframe.files import atomic
 from epiframe.tables import as_spreadsheet_text, is_csv, text_output
@@ -31,7 +33,8 @@ def export(
 ) -> None:
     if learns(encoder) or reads_rows(encoder):
         raise EpiframeError(
-            f"{type(encoder).__name__} must be fitted on training rows, so it works only in a run."
+            f"{type(encoder).__name__} must be fitted on training rows, so it works only in a run. "
+            "Train with it as encoder=..., or choose an encoder that needs no labels."
         )
     writers = {".tsv": _text, ".txt": _text, ".csv": _text, ".svm": _svm, ".npy": _npy, ".h5": _h5}
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
@@ -39,27 +42,54 @@ def export(
     if path and path.suffix.lower() == ".gz" and suffix in (".npy", ".h5"):
         raise EpiframeError(f"{suffix} files cannot be gzipped: remove .gz from {path}.")
 
-    width = width_of(encoder)
-    encoded = _encoded(encoder, batches(rows, _BATCH_CELLS // width + 1, cutter), both_strands)
-    first, matrix = next(encoded)
-    names = (
-        encoder.get_feature_names_out()
-        if hasattr(encoder, "get_feature_names_out")
-        else [f"x{column}" for column in range(matrix.shape[1] // first.n_parts)]
-    )
-    columns = [f"{prefix}{name}" for prefix in part_prefixes(first.n_parts) for name in names]
-    writers[suffix or ".tsv"](path, columns, chain([(first, matrix)], encoded))
+    datasets = batches(rows, _BATCH_CELLS // width_of(encoder) + 1, cutter)
+    first = next(datasets)
+    encoders = [_for_part(encoder, first, indices) for indices in first.parts.T]
+    encoded = _encoded(encoders, chain([first], datasets), both_strands)
+    batch, matrix = next(encoded)
+    columns = [
+        f"{prefix}{name}"
+        for prefix, each in zip(part_prefixes(first.n_parts), encoders, strict=True)
+        for name in _names(each, matrix.shape[1] // first.n_parts)
+    ]
+    writers[suffix or ".tsv"](path, columns, chain([(batch, matrix)], encoded))
 
 
-def _encoded(encoder: Any, datasets: Iterable[Dataset], both_strands: bool) -> Encoded:
+def _for_part(encoder: Any, rows: Dataset, indices: np.ndarray) -> Any:
+    """A position-specific encoder takes its length from the first rows."""
+    if not aligned(encoder):
+        return encoder
+    with _located(rows, indices):
+        return deepcopy(encoder).fit(list(rows.sequences[indices]))
+
+
+def _names(encoder: Any, width: int) -> Iterable[str]:
+    if hasattr(encoder, "get_feature_names_out"):
+        return list(encoder.get_feature_names_out())
+    return [f"x{column}" for column in range(width)]
+
+
+def _encoded(encoders: list[Any], datasets: Iterable[Dataset], both_strands: bool) -> Encoded:
+    size = _BATCH_CELLS // max(map(width_of, encoders)) + 1  # only now is every width known
+    pieces = (rows[i : i + size] for rows in datasets for i in range(0, len(rows), size))
     with progress.task("Encoding rows") as advance:
-        for batch in datasets:
-            try:
-                distinct = encode([encoder], batch.sequences, both_strands)[0]
-            except SequenceError as error:
-                raise batch.locate(error) from None
-            yield batch, distinct[batch.parts].reshape(len(batch), -1)
+        for batch in pieces:
+            blocks = []
+            for encoder, indices in zip(encoders, batch.parts.T, strict=True):
+                distinct, inverse = np.unique(indices, return_inverse=True)
+                with _located(batch, distinct):
+                    table = encode([encoder], batch.sequences[distinct], both_strands)[0]
+                blocks.append(table[inverse])
+            yield batch, np.hstack(blocks)
             advance(len(batch))
+
+
+@contextmanager
+def _located(rows: Dataset, indices: np.ndarray) -> Iterator[None]:
+    try:
+        yield
+    except SequenceError as error:
+        raise rows.locate(SequenceError(indices[error.index], error.reason)) from None
 
 
 def _digits(matrix: np.ndarray) -> np.ndarray:

@@ -4,7 +4,9 @@ from epiframe.encoders.base import Encoder, Factors
 from epiframe.encoders.batch import encode
 from epiframe.encoders.composition import CKSNAP, Kmer
 from epiframe.encoders.counts import Counts
+from epiframe.encoders.gapped import GappedKmer
 from epiframe.encoders.physicochemical import DPCP, EIIP, TPCP
+from epiframe.encoders.positional import OneHot, Positional
 from epiframe.encoders.pseudo import PseKNC, PseKNC1
 from epiframe.encoders.subsequence import Subsequence
 
@@ -16,7 +18,10 @@ __all__ = [
     "Counts",
     "Encoder",
     "Factors",
+    "GappedKmer",
     "Kmer",
+    "OneHot",
+    "Positional",
     "PseKNC",
     "PseKNC1",
     "Subsequence",

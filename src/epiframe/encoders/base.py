@@ -36,6 +36,7 @@ class Encoder(ABC):
     """
 
     learns: ClassVar[bool] = False  # set it in a subclass whose `fit` looks at the data
+    aligned: ClassVar[bool] = False  # whether `fit` must see the length, as in `Positional`
 
     @abstractmethod
     def width(self) -> int:
@@ -64,9 +65,13 @@ class Encoder(ABC):
 
     def transform(self, X: Any) -> Any:
         """A float32 row for each string. For tuples of strings, the parts' rows side by side."""
-        sequences = as_sequences(X)
+        return self._as_output(self._matrix(as_sequences(X)), X)
+
+    def _matrix(self, sequences: np.ndarray) -> np.ndarray:
         matrix = encode([self], sequences.ravel())[0]
-        matrix = matrix.reshape(len(sequences), sequences.shape[1] * matrix.shape[1])
+        return matrix.reshape(len(sequences), sequences.shape[1] * matrix.shape[1])
+
+    def _as_output(self, matrix: np.ndarray, X: Any) -> Any:
         if getattr(self, "_sklearn_output_config", {}).get("transform") == "pandas":
             import pandas as pd
 
@@ -106,7 +111,7 @@ class Encoder(ABC):
             target_tags=TargetTags(required=False),
             transformer_tags=TransformerTags(preserves_dtype=[]),
             input_tags=InputTags(string=True, one_d_array=True),
-            requires_fit=self.learns,
+            requires_fit=self.learns or self.aligned,
         )
 
 

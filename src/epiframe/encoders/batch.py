@@ -39,6 +39,11 @@ def reads_rows(encoder: Any) -> bool:
     return bool(getattr(encoder, "reads_rows", False))
 
 
+def aligned(encoder: Any) -> bool:
+    """Whether it has columns for each position, so that `fit` must see each part's length."""
+    return bool(getattr(encoder, "aligned", False))
+
+
 def learns(encoder: Any) -> bool:
     """Whether fitting changes the encoder. As in scikit-learn, it does unless its tags deny it."""
     if hasattr(encoder, "learns"):

@@ -21,6 +21,11 @@ def word_names(k: int) -> list[str]:
     return ["".join(letters) for letters in product(alphabet.BASES, repeat=k)]
 
 
+def reverse_complements(k: int) -> np.ndarray:
+    """For each word of length k, the column of its reverse complement."""
+    return np.arange(4**k)[::-1].reshape((4,) * k).T.ravel()
+
+
 class Counts:
     """Count tables, rows x words, with words ordered A < C < G < T.
 
@@ -72,11 +77,22 @@ class Counts:
         kernels.count(self.codes, starts, stops, self._dirty, np.array(pattern), table)
         return table
 
-    def totals(self, pattern: Pattern) -> np.ndarray:
-        """The row sums of `table(pattern)`. A sequence with nothing to count is an error."""
-        span = max(pattern) + 1
+    def within(self, pattern: Pattern, span: int) -> np.ndarray:
+        """The part of `table(pattern)` that comes from positions where `span` bases fit."""
+        if (beyond := span - 1 - max(pattern)) <= 0:
+            return self.table(pattern)
+        table = np.zeros((len(self.lengths), 4 ** len(pattern)), np.int32)
+        starts, stops = self.bounds[:-1], self.bounds[1:] - beyond
+        kernels.count(self.codes, starts, stops, self._dirty, np.array(pattern), table)
+        return table
+
+    def totals(self, pattern: Pattern, span: int = 0) -> np.ndarray:
+        """The row sums of `within(pattern, span)`. A sequence with nothing to count is an error."""
+        span = max(span, max(pattern) + 1)
         self.require_length(span)
-        totals = self.table(pattern).sum(axis=1) if self._dirty.any() else self.lengths - span + 1
+        totals = self.lengths - span + 1
+        if self._dirty.any():
+            totals = self.within(pattern, span).sum(axis=1)
         if not totals.all():
             raise SequenceError(
                 int(totals.argmin()),
@@ -84,10 +100,10 @@ class Counts:
             )
         return totals
 
-    def frequencies(self, pattern: Pattern) -> np.ndarray:
-        """`table(pattern)` with each row divided by its sum."""
-        totals = self.totals(pattern).astype(np.float32)
-        frequencies = self.table(pattern).astype(np.float32)
+    def frequencies(self, pattern: Pattern, span: int = 0) -> np.ndarray:
+        """`table(pattern)`, or its part `within` a span, with each row divided by its sum."""
+        totals = self.totals(pattern, span).astype(np.float32)
+        frequencies = self.within(pattern, span).astype(np.float32)
         frequencies /= totals[:, None]
         return frequencies
 
