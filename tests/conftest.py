@@ -15,6 +15,8 @@ def isolated(tmp_path, monkeypatch):
     """Each test works in its own folder, with its own cache and MLflow store."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EPIFRAME_CACHE", str(tmp_path / "cache"))
+    # With the cache on, a test that compares two runs would compare one run with itself.
+    monkeypatch.setenv("EPIFRAME_CACHE_GB", "0")
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     if REAL_DATA:
         monkeypatch.setenv("EPIFRAME_DATA", str(REAL_DATA))

@@ -6,6 +6,7 @@ from epiframe.data.dataset import Dataset
 from epiframe.errors import EpiframeError, require_choice, require_integer
 from epiframe.evaluation.metrics import RANKING
 from epiframe.evaluation.splits import Plan
+from epiframe.experiment.balance import shifts
 from epiframe.experiment.compose import Settings
 from epiframe.experiment.plugin_configs import NAME
 from epiframe.experiment.recipe import listing_key
@@ -34,8 +35,10 @@ def check_settings(settings: Settings, typed: Collection[str]) -> None:
                     f"'{key}' has no effect beside a pool that lists its {winner}. Use "
                     f"pool.{winner}, where an entry may carry parameters: {_EXAMPLES[winner]}"
                 )
-        if f"{kind}.space" in typed and settings["tune"][NAME] == "none":
-            raise EpiframeError(f"{kind}.space has no effect without tune=layered or tune=tpe.")
+    for key in {"encoder.space", "model.space", "ensemble.space"} & set(typed):
+        if settings["tune"][NAME] == "none":
+            raise EpiframeError(f"{key} has no effect without tune=layered or tune=tpe.")
+    shifts(settings)
     if pool["second_layer"] and settings["dataset"]["task"] == "strength":
         for key in {"pool.members", "pool.encoders", "pool.models"} & set(typed):
             raise EpiframeError(f"{key} has no effect on strength here. Use pool.second_layer.")

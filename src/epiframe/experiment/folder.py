@@ -118,7 +118,7 @@ def member_rows(result: Result) -> list[dict[str, Any]]:
 def _trial_rows(result: Result) -> list[dict[str, Any]]:
     return [
         {
-            "member": report.member.name,
+            "member": name,
             **({"layer": layer} if len(result.members) > 1 else {}),
             "trial": number,
             "group": trial.step,
@@ -127,8 +127,11 @@ def _trial_rows(result: Result) -> list[dict[str, Any]]:
             **trial.candidate,
         }
         for layer, reports in enumerate(result.members, start=1)
-        for report in reports
-        for number, trial in enumerate(report.trials)
+        for name, trials in [
+            *((report.member.name, report.trials) for report in reports),
+            ("ensemble", result.ensemble_trials[layer - 1]),
+        ]
+        for number, trial in enumerate(trials)
     ]
 
 

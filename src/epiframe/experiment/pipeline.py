@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from epiframe.data.load import load
 from epiframe.evaluation.splits import Plan, Split
 from epiframe.experiment import folder as run_folder
 from epiframe.experiment import summary, tracking
+from epiframe.experiment.balance import shifted_copies
 from epiframe.experiment.checks import check_plan, check_settings
 from epiframe.experiment.compose import Settings
 from epiframe.experiment.overrides import key_of
@@ -25,6 +27,7 @@ from epiframe.progress import task
 from epiframe.stopwatch import Stopwatch
 from epiframe.tables import write_json
 from epiframe.training.assessment import Assessment, assess
+from epiframe.training.cache import Cache
 from epiframe.training.features import Features
 from epiframe.training.pool import Recipe
 
@@ -49,8 +52,9 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
             check_plan(settings, [key_of(argument) for argument in arguments], dataset, plan)
             strand = settings["strand"] or provenance.strand
             with stopwatch("encode"), task("Encoding"):
-                encoders = [member.effective_encoder for pool in recipe.pools for member in pool]
-                features = Features(dataset, strand == "both", encoders)
+                recipe = replace(recipe, copies=shifted_copies(settings, dataset, provenance, plan))
+                rows = recipe.copies.everything if recipe.copies else dataset
+                features = Features(rows, strand == "both", recipe.encoders, Cache.configured())
             with threads.single_threaded_libraries():
                 assessment = assess(dataset, plan, features, recipe, stopwatch)
 
@@ -58,6 +62,8 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
             metrics = assessment.metrics() | facts
             final = assessment.final
             metrics["thresholds"] = [layer.threshold for layer in final.predictor.layers]
+            metrics["cache"] = {"reused": features.cache.reused}
+            metrics["ensembles"] = [summary.ensemble(layer) for layer in final.predictor.layers]
             lengths = np.percentile(final.rows.lengths(), [0, 50, 100], axis=0).T.astype(np.int64)
             result = Result(
                 folder,
@@ -66,6 +72,7 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
                 Model(final.predictor, dataset.classes, strand, lengths, provenance, dict(metrics)),
                 _predictions(dataset, plan, assessment),
                 [layer.reports for layer in final.layers],
+                [layer.ensemble_trials for layer in final.layers],
             )
             with stopwatch("save"), task("Saving"):
                 run_folder.write_files(result, _replay(settings, recipe, assessment), staging)

@@ -16,7 +16,7 @@ NAME = "_name_"  # the key that records which choice of a group was made
 def plugin_defaults(plugin: plugins.Plugin) -> dict[str, Any]:
     """A plugin's keys. A default that YAML cannot hold is null, which leaves it to the plugin."""
     own = {name: _plain(default) for name, default in plugin.defaults().items()}
-    shared = {"dataset": COMMON_KEYS, "ensemble": {}}.get(plugin.kind, {"space": None})
+    shared = COMMON_KEYS if plugin.kind == "dataset" else {"space": None}
     return {NAME: plugin.name} | own | {k: v for k, v in shared.items() if k not in own}
 
 

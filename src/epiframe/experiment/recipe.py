@@ -16,7 +16,7 @@ from epiframe.training.tuning import Tuner
 
 
 class Part(NamedTuple):
-    """An encoder or a learner, as configured."""
+    """An encoder, a learner or an ensemble, as configured."""
 
     name: str
     label: str
@@ -50,23 +50,27 @@ def build_recipe(settings: Settings, typed: Collection[str]) -> Recipe:
     )
     pools = {"both": [first, second], "strength": [second]}.get(task, [first])
     name, params = chosen(settings, "ensemble")
+    ensemble = _part("ensemble", name, params, settings)
     tune = dict(settings["tune"])
     recipe = Recipe(
         pools,
-        _build("ensemble", name, params, settings),
+        ensemble.component,
         Tuner(tune.pop(NAME), **tune),
         settings["balance"][NAME],
         settings["metric"],
         settings["seed"],
+        ensemble.space,
     )
     members = [member for pool in pools for member in pool]
-    if recipe.tuner.name != "none" and not any(member.space for member in members):
+    if recipe.tuner.name != "none" and not any(each.space for each in [*members, ensemble]):
         raise EpiframeError(
             f"tune={recipe.tuner.name} has nothing to search: every parameter is set already. "
             "Give grids, such as 'model.space=[{C:[1,10]}]', or use tune=none."
         )
-    if settings["device"] != "cpu" and not any(hasattr(m.learner, "device") for m in members):
-        raise EpiframeError("device=cuda has no effect on these learners. It serves model=svm.")
+    top = recipe.ensemble.learner() if hasattr(recipe.ensemble, "learner") else recipe.ensemble
+    learners = [top, *(member.learner for member in members)]
+    if settings["device"] != "cpu" and not any(hasattr(each, "device") for each in learners):
+        raise EpiframeError("device=cuda has no effect on these learners. It serves svm and xgb.")
     return recipe
 
 

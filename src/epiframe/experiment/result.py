@@ -8,6 +8,7 @@ from epiframe.apply.model import Model
 from epiframe.experiment.compose import Settings
 from epiframe.tables import Columns
 from epiframe.training.pool import MemberReport
+from epiframe.training.tuning import Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class Result:
     model: Model
     predictions: Columns  # as in predictions.tsv
     members: list[list[MemberReport]]  # for each layer
+    ensemble_trials: list[list[Trial]]  # likewise
 
     @property
     def name(self) -> str:

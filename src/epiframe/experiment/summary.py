@@ -1,6 +1,7 @@
 """The facts of a run: its name, `metrics.json`, and what its reader should be told."""
 
 import inspect
+import json
 import platform
 import shlex
 from collections.abc import Sequence
@@ -16,7 +17,9 @@ from epiframe.evaluation.splits import Plan
 from epiframe.experiment.compose import Settings
 from epiframe.experiment.overrides import key_of
 from epiframe.experiment.plugin_configs import NAME
+from epiframe.tables import as_json
 from epiframe.training.pool import Recipe
+from epiframe.training.predictors import Committee
 
 _LIBRARIES = ("epiframe", "numpy", "numba", "scikit-learn", "lightgbm", "xgboost", "skops")
 _FEWEST_TEST_GROUPS = 10
@@ -83,6 +86,13 @@ def describe(
         "versions": _versions(settings, recipe),
     }
     return facts | {"notes": _notes(facts, recipe)}
+
+
+def ensemble(layer: Committee) -> dict[str, Any]:
+    """Its name and parameters, as tuned."""
+    plugin = plugins.owner(layer.ensemble)
+    name = plugin.name if plugin else type(layer.ensemble).__name__
+    return {"name": name, "parameters": json.loads(as_json(layer.ensemble.get_params(deep=False)))}
 
 
 def _versions(settings: Settings, recipe: Recipe) -> dict[str, str]:

@@ -1,13 +1,15 @@
 """`model=xgb`."""
 
+import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import ClassVar
 
 import numpy as np
 import xgboost
 
 from epiframe import threads
+from epiframe.errors import EpiframeError
 from epiframe.learners.base import Learner, Space, booster_threads, column_share
 
 
@@ -24,6 +26,7 @@ class XGBoost(Learner):
     subsample: float = 1.0
     reg_lambda: float = 1.0
     random_state: int | None = 0
+    device: str = "cpu"  # for fitting; prediction is always on the CPU
 
     tree_based: ClassVar[bool] = True
     space: ClassVar[Space] = (
@@ -34,6 +37,8 @@ class XGBoost(Learner):
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         classes = len(self.classes_)
+        if self.device != "cpu":
+            _require(self.device)
         params = self.get_params() | {
             "objective": "binary:logistic" if classes == 2 else "multi:softprob",
             "num_class": 0 if classes == 2 else classes,
@@ -49,7 +54,7 @@ class XGBoost(Learner):
         )
         booster = xgboost.train(params, binned, rounds)
         self.model_bytes_ = np.frombuffer(booster.save_raw("ubj"), np.uint8)
-        booster.set_param({"nthread": 0})  # leaves it to each prediction
+        booster.set_param({"device": "cpu", "nthread": 0})  # threads are set for each prediction
         self._booster = booster
 
     @cached_property
@@ -59,3 +64,14 @@ class XGBoost(Learner):
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
         with xgboost.config_context(nthread=threads.budget()):
             return np.asarray(self._booster.inplace_predict(X))
+
+
+@cache
+def _require(device: str) -> None:
+    """XGBoost itself falls back to the CPU, which would pass for a slow GPU."""
+    rows = xgboost.DMatrix(np.zeros((1, 1)), np.zeros(1))
+    config = json.loads(xgboost.train({"device": device, "verbosity": 0}, rows, 1).save_config())
+    if config["learner"]["generic_param"]["device"] == "cpu":
+        raise EpiframeError(
+            f"device={device}: XGBoost finds no GPU. Check `nvidia-smi`, or use device=cpu."
+        )

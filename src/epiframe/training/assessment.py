@@ -49,6 +49,8 @@ def assess(
         trained = train(dataset[rows], plan.groups[rows], features, recipe, title, stopwatch)
         for layer in trained.layers:
             trial_counts.update({r.search_key: len(r.trials) for r in layer.reports if r.trials})
+            if layer.ensemble_trials:
+                trial_counts[layer.ensemble_key] = len(layer.ensemble_trials)
         return trained
 
     final = train_on(plan.final, "Model")

@@ -1,4 +1,4 @@
-"""Searches a member's parameters with Optuna, on out-of-fold scores."""
+"""Searches the parameters of a member or an ensemble with Optuna, on out-of-fold scores."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -11,7 +11,7 @@ import numpy as np
 
 from epiframe.errors import EpiframeError, require_integer, require_number
 from epiframe.evaluation.metrics import ranking
-from epiframe.training.members import Candidate, Member, Space, Task
+from epiframe.training.members import Candidate, Space, Task
 
 Evaluate = Callable[[list[Candidate]], list[np.ndarray]]
 
@@ -23,6 +23,15 @@ class Trial(NamedTuple):
     candidate: Candidate
     score: float
     seconds: float
+
+
+class Subject(NamedTuple):
+    """What a search is about."""
+
+    key: str  # tells this search from the run's others
+    space: Space
+    values: Candidate  # those that it has already
+    evaluate: Evaluate
 
 
 class Choice(NamedTuple):
@@ -55,16 +64,14 @@ class Tuner:
             return self.trials[key]
         return self.trials or (_DEFAULT_TRIALS if self.seconds is None else None)
 
-    def choose(
-        self, member: Member, task: Task, evaluate: Evaluate, metric: str, seed: int, key: str
-    ) -> Choice:
-        if self.name == "none" or not member.space:
-            return Choice({}, evaluate([{}])[0], [])
-        search = _Search(member, task, evaluate, metric, seed, bayesian=self.name == "tpe")
+    def choose(self, subject: Subject, task: Task, metric: str, seed: int) -> Choice:
+        if self.name == "none" or not subject.space:
+            return Choice({}, subject.evaluate([{}])[0], [])
+        search = _Search(subject, task, metric, seed, bayesian=self.name == "tpe")
         if self.name == "layered":
             search.layered()
         else:
-            search.tpe(self.expected_trials(member.space, key), self.seconds)
+            search.tpe(self.expected_trials(subject.space, subject.key), self.seconds)
         return search.result()
 
 
@@ -72,15 +79,15 @@ class _Search:
     """One in-memory study. Optuna sees each parameter as an index into its list of values."""
 
     def __init__(
-        self, member: Member, task: Task, evaluate: Evaluate, metric: str, seed: int, bayesian: bool
+        self, subject: Subject, task: Task, metric: str, seed: int, bayesian: bool
     ) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._space, self._task, self._evaluate, self._metric = member.space, task, evaluate, metric
-        self._own_values = member.parameters()
+        _, self._space, self._own_values, self._evaluate = subject
+        self._task, self._metric = task, metric
         self._values: dict[str, list[Any]] = {}
-        for name, grid in (item for group in member.space for item in group.items()):
+        for name, grid in (item for group in self._space for item in group.items()):
             values = self._values.setdefault(name, [])
             values += [value for value in grid if value not in values]
         self._distributions: dict[str, Any] = {}

@@ -1,0 +1,4 @@
+# Stacking as the full StackEPI has it.
+defaults: [stacking, _self_]
+
+meta: mlp

@@ -1,0 +1,57 @@
+"""`balance=shift`: copies of the positives in moved windows, as SPEID and EPIVAN made them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+
+import numpy as np
+
+from epiframe.data.dataset import Dataset
+from epiframe.data.genome import Genome
+from epiframe.data.rows import Place, Row
+from epiframe.data.windows import cut
+
+
+def offsets(copies: int, step: int) -> list[int]:
+    """-450 to +500 for 20 copies 50 apart, less 0, which is the row itself."""
+    return [step * n for n in range(copies // 2 - copies + 1, copies // 2 + 1) if n]
+
+
+@dataclass(frozen=True, eq=False)
+class Copies:
+    everything: Dataset  # the data set's rows and sequences, followed by the copies'
+    originals: int
+
+    @classmethod
+    def of(cls, dataset: Dataset, rows: Dataset, genome: Genome, moves: Sequence[int]) -> "Copies":
+        """Copies of `rows`, which are part of `dataset`. A copy keeps its original's number."""
+        reach = max(map(abs, moves))
+
+        @cache
+        def moved(window: Place) -> list[str]:
+            width = window.end - window.start
+            wide = cut(genome, window._replace(start=window.start - reach, end=window.end + reach))
+            return [wide[reach + move : reach + move + width] for move in moves]
+
+        def copies_of(row: Row) -> Iterator[Row]:
+            for sequences in zip(*map(moved, row.windows), strict=True):
+                if all(2 * each.count("N") < len(each) for each in sequences):  # not in a gap
+                    yield row._replace(sequences=sequences)
+
+        made = chain.from_iterable(map(copies_of, rows.rows))
+        return cls(Dataset.from_rows(chain(dataset.rows, made)), len(dataset))
+
+    def appended_to(self, rows: Dataset) -> tuple[Dataset, np.ndarray]:
+        """The rows followed by their copies, and for each of these the index of its original."""
+        index_of = {row.number: index for index, row in enumerate(rows.rows)}
+        copies = self.everything[self.originals :]
+        owners = np.array([index_of.get(row.number, -1) for row in copies.rows], np.int64)
+        copies, owners = copies[owners >= 0], np.append(np.arange(len(rows)), owners[owners >= 0])
+        return replace(
+            rows,
+            rows=np.concatenate([rows.rows, copies.rows]),
+            sequences=copies.sequences,
+            parts=np.vstack([rows.parts, copies.parts]),
+            labels=rows.labels[owners],
+        ), owners

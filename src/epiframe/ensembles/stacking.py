@@ -1,0 +1,80 @@
+"""`ensemble=stacking`: StackEPI's second layer."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from epiframe import plugins
+from epiframe.errors import EpiframeError
+from epiframe.learners.base import Space
+from epiframe.learners.fitting import fit_with
+
+_PREFIX = "params."
+_LEAST_PROBABILITY = 1e-4  # a forest's vote may be exactly 0
+
+
+@dataclass(eq=False, repr=False)
+class Stacking(BaseEstimator):
+    """Trains any learner, `meta`, on the members' out-of-fold probabilities.
+
+    `params` holds that learner's parameters, as in `ensemble.params.C=0.1`.
+    """
+
+    meta: str = "lr"
+    params: dict[str, Any] | None = None
+    device: str = "cpu"
+    random_state: int | None = 0
+
+    def learner(self) -> Any:
+        if not isinstance(self.meta, str) or not isinstance(self.params or {}, dict):
+            raise EpiframeError(
+                "Name a learner and then its parameters: ensemble.meta=lr ensemble.params.C=0.1."
+            )
+        plugin = plugins.find("model", self.meta)
+        if self.meta == "custom" and "_target_" not in (self.params or {}):
+            raise EpiframeError("ensemble.meta=custom needs ensemble.params._target_=CLASS.")
+        return plugin.build(self.params or {}, random_state=self.random_state, device=self.device)
+
+    @property
+    def space(self) -> Space:
+        """The learner's own, less the parameters that are set."""
+        groups = (
+            {_PREFIX + key: grid for key, grid in group.items() if key not in (self.params or {})}
+            for group in getattr(self.learner(), "space", ())
+        )
+        return tuple(group for group in groups if group)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        inner = self.learner().get_params(deep=False) if deep else {}
+        return dict(super().get_params(deep=False)) | {_PREFIX + k: v for k, v in inner.items()}
+
+    def set_params(self, **params: Any) -> Self:
+        inner = {k.removeprefix(_PREFIX): params.pop(k) for k in [*params] if k.startswith(_PREFIX)}
+        super().set_params(**params)
+        self.params = (self.params or {}) | inner if inner else self.params
+        return self
+
+    def fit(
+        self,
+        probabilities: np.ndarray,
+        y: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        folds: np.ndarray | None = None,
+    ) -> Self:
+        # Of two folds, cross-fitting leaves one, which is no split for the learner to use.
+        folds = folds if folds is not None and np.ptp(folds) else None
+        extras = {"sample_weight": sample_weight, "groups": groups, "folds": folds}
+        self.learner_ = fit_with(self.learner(), _log_odds(probabilities), y, extras)
+        return self
+
+    def predict_proba(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.asarray(self.learner_.predict_proba(_log_odds(probabilities)))
+
+
+def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Each class against the first. On this scale evidence adds up, as a linear learner assumes."""
+    logs = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+    return np.asarray((logs[:, :, 1:] - logs[:, :, :1]).reshape(len(logs), -1), np.float32)
