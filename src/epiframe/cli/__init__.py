@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from epiframe.cli import applying, managing, running, scanning, ui
+from epiframe.cli import applying, explaining, managing, running, scanning, serving, ui
 from epiframe.errors import EpiframeError, suggest
 
 
@@ -57,6 +57,9 @@ for _command in (
     applying.evaluate,
     applying.encode,
     scanning.scan,
+    explaining.variants,
+    explaining.explain,
+    serving.serve,
     managing.fetch,
     managing.list_plugins,
     ui.ui,

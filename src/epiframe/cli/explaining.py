@@ -1,0 +1,105 @@
+"""Commands that say what changes to the DNA do to a model's score."""
+
+from pathlib import Path
+
+import click
+
+from epiframe import progress
+from epiframe.cli import options
+from epiframe.cli.applying import load_model
+from epiframe.cli.terminal import showing_progress
+
+
+@click.command()
+@options.model
+@click.argument("vcf", type=options.FILE)
+@click.option("--genome", metavar="FASTA", required=True, help="The VCF's assembly.")
+@options.output("A .tsv or .csv file, or either with .gz.")
+@click.option("--promoter", metavar="PLACE", help="For a pair model: the variants' promoter.")
+@click.option("--enhancer", metavar="PLACE", help="For a pair model: the variants' enhancer.")
+@click.option("--sequences", is_flag=True, help="Add the two windows that were scored.")
+@options.missing
+@options.trust
+@options.n_jobs
+def variants(
+    model_path: Path,
+    vcf: Path,
+    genome: str,
+    output: Path | None,
+    promoter: str | None,
+    enhancer: str | None,
+    sequences: bool,
+    missing: str,
+    trust: tuple[str, ...],
+) -> None:
+    """Score the effect of each allele in a VCF file.
+
+    Each allele and its reference are scored on centred windows of the model's length. With a pair
+    model, that window is one element, and --promoter or --enhancer names the other.
+
+    \b
+    epiframe variants run1/model.skops snps.vcf --genome hg19.fa -o effects.tsv
+    epiframe variants pairs/model.skops snps.vcf --genome hg19.fa --promoter chr20:30309000-30311000
+    """
+    options.protect_inputs(output, [model_path, vcf, genome])
+    with showing_progress(table_on_stdout=output is None):
+        model = load_model(model_path, trust)
+        from epiframe.apply.variants import VariantScorer
+        from epiframe.tables import write_table
+
+        scorer = VariantScorer(model, genome, missing == "skip", enhancer, promoter)
+        count = write_table(output, scorer.table(vcf, sequences))
+        if output:
+            progress.note(f"Wrote {count:,} alleles to {output}")
+
+
+@click.command()
+@options.model
+@click.argument("inputs", nargs=-1, required=True, type=options.FILE)
+@options.output("A folder for the tables and figures; without it, only the effects are written.")
+@click.option(
+    "--format",
+    "formats",
+    type=click.Choice(["svg", "png"]),
+    multiple=True,
+    default=["svg"],
+    show_default=True,
+    help="Of the figures; may be repeated.",
+)
+@click.option(
+    "--logos",
+    type=click.IntRange(min=0),
+    default=100,
+    show_default=True,
+    help="Draw this many rows, from the first on.",
+)
+@options.genome
+@options.missing
+@options.trust
+@options.n_jobs
+def explain(
+    model_path: Path,
+    inputs: tuple[Path, ...],
+    output: Path | None,
+    formats: tuple[str, ...],
+    logos: int,
+    genome: str | None,
+    missing: str,
+    trust: tuple[str, ...],
+) -> None:
+    """Show which bases and features give DNA its score.
+
+    INPUTS is what `predict` takes. The folder gets the effect of every single-base change, as
+    effects.tsv and a logo for each row, and the features that the model relies on.
+
+    \b
+    epiframe explain run1/model.skops new.fa -o explained/
+    """
+    with showing_progress(table_on_stdout=output is None):
+        model = load_model(model_path, trust)
+        from epiframe.apply import explain, predict
+        from epiframe.data.inputs import read_rows
+
+        rows = read_rows(inputs, column_names=model.provenance.column_names)
+        cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
+        explain.write(model, rows, cutter, output, formats, logos)
