@@ -1,6 +1,6 @@
 """A trained model, with everything needed to score new DNA."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,12 +49,17 @@ class Model:
 
     def predict_proba(self, sequences: Any) -> np.ndarray:
         """Rows x classes, for a list of strings, or of (enhancer, promoter) pairs."""
-        found = [self.score(batch) for batch in self._batches(sequences)]
-        return np.vstack(found) if found else np.empty((0, len(self.classes)))
+        array = as_sequences(sequences)
+        return self.score_rows([Row(str(index), tuple(parts)) for index, parts in enumerate(array)])
 
     def predict(self, sequences: Any) -> np.ndarray:
         """Class names, by the thresholds that were chosen on validation rows."""
         return np.array(self.classes)[self.predictor.decide(self.predict_proba(sequences))]
+
+    def score_rows(self, rows: Sequence[Row]) -> np.ndarray:
+        if not rows:
+            return np.empty((0, len(self.classes)))
+        return np.vstack([self.score(batch) for batch in batches(rows, self.batch_rows)])
 
     def score(self, rows: Dataset) -> np.ndarray:
         if rows.n_parts != self.n_parts:
@@ -72,11 +77,6 @@ class Model:
         """Which rows of lengths are more than a tenth outside those of the training rows."""
         outside = (lengths < 0.9 * self.lengths[:, 0]) | (lengths > 1.1 * self.lengths[:, 2])
         return np.asarray(outside.any(axis=1))
-
-    def _batches(self, sequences: Any) -> Iterator[Dataset]:
-        if len(array := as_sequences(sequences)):
-            rows = (Row(str(index), tuple(parts)) for index, parts in enumerate(array))
-            yield from batches(rows, self.batch_rows)
 
 
 def _describe(parts: int) -> str:

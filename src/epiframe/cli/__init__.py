@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from epiframe.cli import applying, explaining, managing, running, scanning, serving, ui
+from epiframe.cli import applying, comparing, explaining, managing, running, scanning, serving, ui
 from epiframe.errors import EpiframeError, suggest
 
 
@@ -60,6 +60,7 @@ for _command in (
     explaining.variants,
     explaining.explain,
     serving.serve,
+    comparing.compare,
     managing.fetch,
     managing.list_plugins,
     ui.ui,

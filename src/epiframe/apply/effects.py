@@ -1,0 +1,47 @@
+"""The effect of a change to the DNA: two scores, and the difference of their log-odds."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from epiframe.tables import Columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Several learners work in float32, which cannot tell a score nearer to 1 than this from 1.
+SCORE_MARGIN = 1e-7
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Each class against the rest; finite even for a probability of 0 or 1."""
+    inside = np.clip(probabilities, SCORE_MARGIN, 1 - SCORE_MARGIN)
+    return np.asarray(np.log(inside / (1 - inside)))
+
+
+def class_columns(name: str, classes: Sequence[str], values: np.ndarray) -> dict[str, list[Any]]:
+    """As in `predict`: the positive class's column alone, or of more classes, one each."""
+    if len(classes) == 2:
+        return {name: values[:, 1].tolist()}
+    return {f"{name}_{each}": own.tolist() for each, own in zip(classes, values.T, strict=True)}
+
+
+def effect_columns(
+    classes: Sequence[str], ref: np.ndarray, alt: np.ndarray
+) -> dict[str, list[Any]]:
+    return (
+        class_columns("ref_score", classes, ref)
+        | class_columns("alt_score", classes, alt)
+        | class_columns("delta_log_odds", classes, log_odds(alt) - log_odds(ref))
+    )
+
+
+def as_frame(batches: Iterable[Columns]) -> "pd.DataFrame":
+    import pandas as pd
+
+    whole: dict[str, list[Any]] = {}
+    for columns in batches:
+        for name, values in columns.items():
+            whole.setdefault(name, []).extend(values)
+    return pd.DataFrame(whole)

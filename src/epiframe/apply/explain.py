@@ -1,0 +1,135 @@
+"""Which bases, and which features, give some rows their scores."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from epiframe import progress
+from epiframe.apply.effects import as_frame
+from epiframe.apply.model import Model
+from epiframe.apply.mutagenesis import Mutagenesis, mutate
+from epiframe.apply.predict import predict
+from epiframe.apply.reliance import relied_on
+from epiframe.data.inputs import batches
+from epiframe.data.rows import Row
+from epiframe.data.windows import Cutter
+from epiframe.encoders.batch import as_sequences
+from epiframe.errors import EpiframeError
+from epiframe.files import atomic
+from epiframe.tables import Columns, write_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+LONGEST_ROW = 20_000  # bases; the work grows with their square
+MOST_BASES = 2_000_000
+_RESULTS = ("effects.tsv", "features.tsv", "features.svg", "features.png", "logo_*")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    effects: "pd.DataFrame"
+    features: "pd.DataFrame"
+    _rows: list[Mutagenesis]
+
+    def logo(self, row: int = 0) -> "Figure":
+        from epiframe.apply import drawing
+
+        return drawing.logo(self._rows[row])
+
+
+def explain(model: Model, sequences: Any) -> Explanation:
+    """For a list of strings, of (enhancer, promoter) pairs, or of `Row`s."""
+    if not (len(sequences) and isinstance(next(iter(sequences)), Row)):
+        array = as_sequences(sequences)
+        sequences = [Row(str(index), tuple(parts)) for index, parts in enumerate(array)]
+    if not len(sequences):
+        raise EpiframeError("There are no sequences to explain.")
+    rows = _checked(model, sequences, None)
+    found = list(mutate(model, rows))
+    effects = as_frame(each.columns() for each in found)
+    return Explanation(effects, as_frame([relied_on(model, rows)]), found)
+
+
+def write(
+    model: Model,
+    inputs: Iterable[Row],
+    cutter: Cutter | None,
+    folder: Path | None,
+    formats: Sequence[str],
+    logos: int,
+) -> None:
+    """The files appear together, once all are whole. Without a folder, print the effects."""
+    if folder is None:
+        write_table(None, map(Mutagenesis.columns, mutate(model, _checked(model, inputs, cutter))))
+        return
+    _require_no_results(folder)
+    rows = _checked(model, inputs, cutter)
+    from epiframe.apply import drawing
+
+    with _staging(folder) as staging:
+
+        def save(figure: "Figure", stem: str) -> None:
+            for suffix in formats:
+                drawing.save(figure, staging / f"{stem}.{suffix}")
+
+        def drawn() -> Iterator[Columns]:
+            for number, found in enumerate(mutate(model, rows)):
+                if number < logos:
+                    name = re.sub(r"[^A-Za-z0-9-]+", "_", found.row.id)[:40]
+                    save(drawing.logo(found), f"logo_{found.row.number}_{name}".rstrip("_"))
+                yield found.columns()
+
+        count = write_table(staging / "effects.tsv", drawn())
+        write_table(staging / "features.tsv", [features := relied_on(model, rows)])
+        save(drawing.feature_bars(features), "features")
+    more = f" of {len(rows):,} (--logos draws more)" if logos < len(rows) else ""
+    progress.note(f"The leading features: {', '.join(features['feature'][:5]) or 'none'}.")
+    progress.note(
+        f"Wrote the effects of {count:,} changes, the features, and logos for "
+        f"{min(logos, len(rows)):,} rows{more} to {folder}"
+    )
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """A place for files that move into `folder` only if the block succeeds."""
+    with atomic(folder / _RESULTS[0]) as table:
+        yield table.parent
+        _require_no_results(folder)  # another run may have finished meanwhile
+        for file in set(table.parent.iterdir()) - {table}:
+            file.replace(folder / file.name)
+
+
+def _require_no_results(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise EpiframeError(f"{folder} is a file. Give -o the name of a folder.")
+    if old := next(chain.from_iterable(map(folder.glob, _RESULTS)), None):
+        raise EpiframeError(f"{old} exists already. Choose another -o, or delete those results.")
+
+
+def _checked(model: Model, inputs: Iterable[Row], cutter: Cutter | None) -> list[Row]:
+    """All the rows, so that a job past the limits is refused before any work."""
+    rows: list[Row] = []
+    total = 0
+    for batch in batches(inputs, 1024, cutter):
+        lengths = batch.lengths().sum(axis=1)
+        if lengths.max() > LONGEST_ROW:
+            raise EpiframeError(
+                f"{batch.rows[lengths.argmax()].where} has {lengths.max():,} bases, past explain's "
+                f"limit of {LONGEST_ROW:,} a row. Find its best windows with `epiframe scan`, and "
+                "explain those."
+            )
+        rows.extend(batch.rows)
+        if (total := total + lengths.sum()) > MOST_BASES:
+            raise EpiframeError(
+                f"The first {len(rows):,} rows have {total:,} bases, past explain's limit of "
+                f"{MOST_BASES:,} in all. Choose rows with `epiframe predict`, or split the input."
+            )
+    list(predict(model, rows))  # for its errors, and its note on unusual lengths
+    return rows
