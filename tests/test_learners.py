@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -9,12 +8,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from epiframe import threads
-from epiframe.learners import MLP, LightGBM, Logistic, RandomForest, XGBoost
+from epiframe.learners import MLP, DeepForest, LightGBM, Logistic, RandomForest, XGBoost
 
 QUICK = [
     LightGBM(n_estimators=20, learning_rate=0.3),
     XGBoost(n_estimators=20, learning_rate=0.3),
     RandomForest(n_estimators=10),
+    DeepForest(n_forests=1, n_trees=10, max_layers=2),
     Logistic(),
     MLP(alpha=0.1),
 ]
@@ -39,7 +39,6 @@ def test_scikit_learn_s_checks(learner):
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
-        (RandomForest(20), RandomForestClassifier(20, min_samples_leaf=2, random_state=0)),
         (Logistic(C=0.5), make_pipeline(StandardScaler(), LogisticRegression(C=0.5))),
         (
             MLP(),
@@ -56,17 +55,15 @@ def test_scikit_learn_s_checks(learner):
             ),
         ),
     ],
-    ids=["rf", "lr", "mlp"],
+    ids=["lr", "mlp"],
 )
 def test_plain_arrays_predict_as_scikit_learn_does(ours, theirs, classes):
     X, y = data(classes)
-    # Given weights, even equal ones, the forest draws its bootstraps in another way.
-    weights = {"sample_weight": np.ones(len(y))} if isinstance(ours, RandomForest) else {}
-    expected = theirs.fit(X, y, **weights).predict_proba(X + 0.1)
+    expected = theirs.fit(X, y).predict_proba(X + 0.1)
     np.testing.assert_allclose(ours.fit(X, y).predict_proba(X + 0.1), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("learner", QUICK[:3], ids=lambda learner: type(learner).__name__)
+@pytest.mark.parametrize("learner", QUICK[:4], ids=lambda learner: type(learner).__name__)
 def test_threads_do_not_change_the_result(learner):
     X, y = data(2, rows=10_000, columns=210)
     found = []
@@ -81,11 +78,3 @@ def test_weights_are_used(learner):
     X, y = data(2)
     light, heavy = (learner.fit(X, y, 1 + w * y).predict_proba(-X)[:, 1].mean() for w in (0, 20))
     assert heavy > light + 0.01
-
-
-@pytest.mark.parametrize("array", ["children_", "features_", "roots_"])
-def test_a_forest_that_points_outside_itself_is_refused(array):
-    forest = RandomForest(3).fit(*data(2))
-    getattr(forest, array)[0] = 10**6
-    with pytest.raises(ValueError, match="inconsistent"):
-        forest.check_state()

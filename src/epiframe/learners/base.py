@@ -26,14 +26,18 @@ class Learner(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._fit(*self._checked(X, y, sample_weight))
+        return self
+
+    def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, ...]:
+        """The matrix, the labels as 0, 1, ... and the weights."""
         X, y = validate_data(self, X, y, dtype=np.float32, order="C")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         weights = _check_sample_weight(sample_weight, X)
         if len(np.unique(codes[weights > 0])) < 2:
             raise EpiframeError("The labels have one class only.")
-        self._fit(X, codes, weights)
-        return self
+        return X, codes, weights
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -1,21 +1,21 @@
 """`model=rf`."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.utils import check_random_state
 
-from epiframe import threads
-from epiframe.jit import kernel
 from epiframe.learners.base import Learner, Space
-
-_ROWS_A_TASK = 4096
+from epiframe.learners.trees.bags import Bags
+from epiframe.learners.trees.bins import bin_columns
+from epiframe.learners.trees.growth import COUNT, RULE_CONSTRAINTS, Rules, grow_forests
+from epiframe.learners.trees.nodes import MIXED, Arrays, Forests, by_blocks
 
 
 @dataclass(eq=False, repr=False)
 class RandomForest(Learner):
-    """A random forest, grown by scikit-learn and kept as plain arrays."""
+    """A random forest, grown on columns of 255 bins."""
 
     n_estimators: int = 200
     min_samples_leaf: int = 2
@@ -29,57 +29,41 @@ class RandomForest(Learner):
         {"max_features": ["log2", "sqrt", 0.15]},
         {"n_estimators": [200, 400]},
     )
+    _parameter_constraints: ClassVar = RULE_CONSTRAINTS | {"n_estimators": [COUNT]}
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
-        forest = RandomForestClassifier(**self.get_params(), n_jobs=threads.budget())
-        trees = [grown.tree_ for grown in forest.fit(X, y, weights).estimators_]
-        sizes = [tree.node_count for tree in trees]
-        self.roots_ = np.cumsum([0, *sizes[:-1]])
-        children = np.vstack([np.column_stack([t.children_left, t.children_right]) for t in trees])
-        self.children_ = (children + np.repeat(self.roots_, sizes)[:, None]).astype(np.int32)
-        self.features_ = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
-        self.thresholds_ = np.concatenate([tree.threshold for tree in trees])
-        self.values_ = np.vstack([tree.value[:, 0] for tree in trees]).astype(np.float32)
+        self._validate_params()
+        bags, random = Bags(y, weights, None), check_random_state(self.random_state)
+        rules = Rules(self.max_features, self.min_samples_leaf, self.max_depth)
+        self.trees_, _ = grow_forests(
+            bin_columns(X), y, bags, rules, [False], self.n_estimators, random
+        )
+        self._link()
+
+    def _link(self) -> None:
+        self._forest = Forests(self.trees_, 1, self.n_features_in_, len(self.classes_))
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        nodes = (self.roots_, self.children_, self.features_, self.thresholds_, self.values_)
-        blocks = [X[start : start + _ROWS_A_TASK] for start in range(0, len(X), _ROWS_A_TASK)]
-        sums = np.vstack(threads.thread_map(lambda block: _sum_leaves(block, *nodes), blocks))
-        return np.asarray(sums / sums.sum(axis=1, keepdims=True))
+        return by_blocks(self._forest.predict_proba, X)[:, 0]
 
-    def check_state(self) -> None:
-        """The kernel does no bounds checks, and ends only if children follow their parents."""
-        nodes = len(self.features_)
-        splits = np.flatnonzero(self.features_ >= 0)
-        if not (
-            self.children_.shape == (nodes, 2)
-            and self.thresholds_.shape == (nodes,)
-            and self.values_.shape == (nodes, len(self.classes_))
-            and ((self.roots_ >= 0) & (self.roots_ < nodes)).all()
-            and (self.features_ < self.n_features_in_).all()
-            and (self.children_[splits] > splits[:, None]).all()
-            and (self.children_[splits] < nodes).all()
-        ):
-            raise ValueError("the forest's nodes are inconsistent")
-        super().check_state()
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "children_" in state:
+            names = "features_", "thresholds_", "values_", "roots_", "children_"
+            self.trees_ = _from_linked_layout(*[vars(self).pop(name) for name in names][:3])
+        if hasattr(self, "trees_"):
+            self._link()
 
 
-@kernel()
-def _sum_leaves(
-    X: np.ndarray,
-    roots: np.ndarray,
-    children: np.ndarray,
-    features: np.ndarray,
-    thresholds: np.ndarray,
-    values: np.ndarray,
-) -> np.ndarray:
-    """A leaf is a node with a negative feature."""
-    sums = np.zeros((len(X), values.shape[1]))
-    for root in roots:
-        for row in range(len(X)):
-            node = root
-            while features[node] >= 0:
-                node = children[node, int(X[row, features[node]] > thresholds[node])]
-            for label in range(values.shape[1]):
-                sums[row, label] += values[node, label]
-    return sums
+def _from_linked_layout(features: np.ndarray, thresholds: np.ndarray, values: np.ndarray) -> Arrays:
+    """Older model files hold scikit-learn's nodes. They are depth first too, so need no links."""
+    splits = features >= 0
+    exact = thresholds[splits]
+    # A float32 exceeds a threshold just when it exceeds that threshold rounded down.
+    rounded = exact.astype(np.float32)
+    return {
+        "nodes": np.where(splits, np.cumsum(splits) - 1, MIXED).astype(np.int32),
+        "columns": features[splits].astype(np.uint32),
+        "thresholds": np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded),
+        "shares": values[~splits],
+    }

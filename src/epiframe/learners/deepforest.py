@@ -1,0 +1,103 @@
+"""`model=deepforest`: the cascade forest of Zhou and Feng (2017)."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.metrics import average_precision_score
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+
+from epiframe.learners.base import Learner, Space
+from epiframe.learners.trees.bags import Bags
+from epiframe.learners.trees.bins import bin_columns
+from epiframe.learners.trees.growth import COUNT, RULE_CONSTRAINTS, Rules, grow_forests
+from epiframe.learners.trees.nodes import Forests, by_blocks
+
+_LEAST_GAIN = 0.002
+
+
+@dataclass(eq=False, repr=False)
+class DeepForest(Learner):
+    """Layers of random forests and extra trees, each given the last one's held-out probabilities.
+
+    A layer has `n_forests` forests of each kind. Growth stops after `patience` layers without gain.
+    """
+
+    n_forests: int = 2
+    n_trees: int = 100
+    max_layers: int = 20
+    patience: int = 2
+    min_samples_leaf: int = 1
+    max_features: str | float = "sqrt"
+    max_depth: int | None = None
+    random_state: int | None = 0
+
+    tree_based: ClassVar[bool] = True
+    space: ClassVar[Space] = ({"min_samples_leaf": [1, 5]}, {"n_trees": [100, 250]})
+    _parameter_constraints: ClassVar = RULE_CONSTRAINTS | {
+        name: [COUNT] for name in ("n_forests", "n_trees", "max_layers", "patience")
+    }
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows with the same value in `groups` are held out together."""
+        self._validate_params()
+        X, y, weights = self._checked(X, y, sample_weight)
+        if groups is not None:
+            check_consistent_length(y, groups := column_or_1d(groups))
+        bags, random = Bags(y, weights, groups), check_random_state(self.random_state)
+        rules = Rules(self.max_features, self.min_samples_leaf, self.max_depth)
+        extra = [False, True] * self.n_forests
+        prior = np.bincount(y, weights) / weights.sum()
+        inputs = features = bin_columns(X)
+        layers, scores, best = [], [], 0
+        while True:
+            layer, votes = grow_forests(inputs, y, bags, rules, extra, self.n_trees, random)
+            layers.append(layer)
+            scores.append(_held_out_score(votes.sum(axis=0), y, weights))
+            if scores[-1] > scores[best] + _LEAST_GAIN:
+                best = len(layers) - 1
+            can_gain = scores[best] + _LEAST_GAIN < 1  # nor is there a gain on NaN
+            if not can_gain or len(layers) == min(self.max_layers, best + 1 + self.patience):
+                break
+            counts = votes.sum(axis=2, keepdims=True)
+            held_out = np.where(counts > 0, votes / np.maximum(counts, 0.5), prior)
+            inputs = features.beside(bin_columns(np.hstack(held_out, dtype=np.float32)))
+        self.layers_, self.layer_scores_ = layers[: best + 1], np.array(scores)
+        self.n_forests_ = len(extra)
+        self._link()
+        return self
+
+    def _link(self) -> None:
+        classes = len(self.classes_)
+        widened = self.n_features_in_ + self.n_forests_ * classes
+        self._cascade = [
+            Forests(layer, self.n_forests_, widened if depth else self.n_features_in_, classes)
+            for depth, layer in enumerate(self.layers_)
+        ]
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
+        first, *later = self._cascade
+
+        def through_layers(block: np.ndarray) -> np.ndarray:
+            found = first.predict_proba(block)
+            for layer in later:
+                inputs = np.hstack([block, found.reshape(len(block), -1)], dtype=np.float32)
+                found = layer.predict_proba(inputs)
+            return np.asarray(found.mean(axis=1))
+
+        return by_blocks(through_layers, X)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "layers_" in state:
+            self._link()
+
+
+def _held_out_score(votes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """The mean of the classes' AUPRs; NaN if no row of some class was ever held out."""
+    counts, classes = votes.sum(axis=1), np.unique(y[weights > 0])
+    scored = (counts > 0) & (weights > 0)
+    if len(np.unique(y[scored])) < len(classes):
+        return np.nan
+    y, shares = y[scored], votes[scored] / counts[scored, None]
+    return float(np.mean([average_precision_score(y == c, shares[:, c]) for c in classes]))

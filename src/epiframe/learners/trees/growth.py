@@ -1,0 +1,187 @@
+"""Random forests (Breiman 2001) and extra trees (Geurts et al. 2006), grown on binned columns."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from threading import Lock
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+
+from epiframe import threads
+from epiframe.jit import kernel, mix
+from epiframe.learners.trees.bags import Bags, random_below
+from epiframe.learners.trees.bins import SLOTS, Binned
+from epiframe.learners.trees.nodes import MIXED, PURE, Arrays, compact
+from epiframe.learners.trees.splits import find_split, locate, tally
+
+_GRAIN = 2.0**16  # votes are multiples of 1 over this, so they add up exactly in any order
+
+COUNT = Interval(Integral, 1, None, closed="left")
+RULE_CONSTRAINTS = {
+    "max_features": [
+        COUNT,
+        Interval(RealNotInt, 0, 1, closed="right"),
+        StrOptions({"sqrt", "log2"}),
+        None,
+    ],
+    "min_samples_leaf": [COUNT, Interval(RealNotInt, 0, 1, closed="neither")],
+    "max_depth": [COUNT, None],
+    "random_state": ["random_state"],
+}
+
+
+class Rules(NamedTuple):
+    """Limits on a tree, with scikit-learn's meanings."""
+
+    max_features: Any
+    min_samples_leaf: Any
+    max_depth: int | None
+
+    def counts(self, columns: int, rows: int) -> tuple[int, int, int]:
+        """The columns to try at a node, the least rows in a leaf, and the greatest depth."""
+        named = {"sqrt": math.sqrt(columns), "log2": math.log2(columns), None: columns}
+        tries, least = self.max_features, self.min_samples_leaf
+        if not isinstance(tries, Integral):
+            tries = tries * columns if isinstance(tries, Real) else named[tries]
+        if not isinstance(least, Integral):
+            least = math.ceil(least * rows)
+        return max(1, int(tries)), int(least), int(self.max_depth or rows)
+
+
+def grow_forests(
+    binned: Binned,
+    y: np.ndarray,
+    bags: Bags,
+    rules: Rules,
+    extra: Sequence[bool],
+    trees: int,
+    random: np.random.RandomState,
+) -> tuple[Arrays, np.ndarray]:
+    """A forest for each of `extra`, which says whether its trees are extra trees.
+
+    Also gives the votes of the trees that held each row out, as forests x rows x classes.
+    """
+    columns, rows = binned.columns.shape
+    bins = np.concatenate([binned.columns, binned.columns.T], axis=None)
+    limits = rules.counts(columns, rows)
+    seeds = random.randint(2**63, size=(len(extra) * trees, 2), dtype=np.uint64)
+    votes, lock = np.zeros((len(extra), rows, y.max() + 1)), Lock()
+
+    def grow(tree: int) -> tuple[np.ndarray, np.ndarray]:
+        copies, held_out = bags.draw(seeds[tree, 0])
+        inside, outside = (np.flatnonzero(mask).astype(np.uint32) for mask in (copies, held_out))
+        forest, size = tree // trees, len(inside)
+        nodes, shares = np.empty(2 * size, np.int32), np.empty((size, votes.shape[2]), np.float32)
+        own_votes = np.zeros(votes.shape[1:], np.float32)
+        order = np.arange(columns)
+        scratch = np.empty(size, np.uint8), np.zeros(SLOTS, np.int64), np.zeros(4, np.uint64)
+        grown, mixed = _grow(
+            *(bins, y, copies, inside, outside, order, limits, extra[forest], seeds[tree, 1]),
+            *(nodes, shares, own_votes),
+            *(np.empty((size + 1, 5), int), np.empty(size, int), np.empty(rows, np.uint32)),
+            scratch,
+        )
+        with lock:
+            votes[forest] += own_votes
+        return nodes[:grown].copy(), shares[:mixed].copy()
+
+    nodes, shares = zip(*threads.thread_map(grow, range(len(seeds))), strict=True)
+    return compact(np.concatenate(nodes), np.vstack(shares), binned.edges), votes
+
+
+@kernel()
+def _grow(
+    bins: np.ndarray,
+    y: np.ndarray,
+    copies: np.ndarray,
+    inside: np.ndarray,
+    outside: np.ndarray,
+    order: np.ndarray,
+    limits: tuple[int, int, int],
+    extra: bool,
+    seed: np.uint64,
+    nodes: np.ndarray,
+    shares: np.ndarray,
+    votes: np.ndarray,
+    stack: np.ndarray,
+    tallies: np.ndarray,
+    spare: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> tuple[int, int]:
+    """Grow one tree, depth first, and count its nodes and its mixed leaves.
+
+    The held-out rows go down the tree beside the bag's, and get their leaf's vote.
+    """
+    tries, least, deepest = limits
+    grown = mixed = 0
+    _push(stack, 0, 0, len(inside), 0, len(outside), 0)
+    waiting = 1
+    while waiting:
+        waiting -= 1
+        start, end, depth = stack[waiting, 0], stack[waiting, 1], stack[waiting, 4]
+        held_start, held_end = stack[waiting, 2], stack[waiting, 3]
+        rows, held = inside[start:end], outside[held_start:held_end]
+        seed = mix(seed + np.uint64(1))
+        # A split parts one class from the rest. Of two classes, either gives the same split.
+        label = y[rows[random_below(len(rows), seed, -1)]]
+        pure, total = True, 0
+        for index in range(len(rows)):
+            row = rows[index]
+            tallies[index] = tally(copies[row], y[row] == label)
+            pure &= y[row] == label
+            total += copies[row]
+        column, cut = -1, 0
+        if not pure and depth < deepest and len(rows) // 2 >= least:
+            column, cut = find_split(
+                bins, rows, tallies, order, tries, least, extra, seed, *scratch
+            )
+        if column >= 0:
+            nodes[grown] = column * SLOTS + cut
+            first, stride = locate(bins, len(order), len(y), column, len(rows))
+            middle = start + _partition(bins, first, stride, cut, rows, spare)
+            held_middle = held_start + _partition(bins, first, stride, cut, held, spare)
+            _push(stack, waiting, middle, end, held_middle, held_end, depth + 1)
+            _push(stack, waiting + 1, start, middle, held_start, held_middle, depth + 1)
+            waiting += 2
+        elif pure:
+            nodes[grown] = PURE - label
+            for row in held:
+                votes[row, label] = 1
+        else:
+            nodes[grown] = MIXED
+            for label in range(shares.shape[1]):
+                count = 0
+                for row in rows:
+                    count += copies[row] * (y[row] == label)
+                shares[mixed, label] = int(count / total * _GRAIN + 0.5) / _GRAIN
+                for row in held:
+                    votes[row, label] = shares[mixed, label]
+            mixed += 1
+        grown += 1
+    return grown, mixed
+
+
+@kernel(inline="always")
+def _push(
+    stack: np.ndarray, at: int, start: int, end: int, held_start: int, held_end: int, depth: int
+) -> None:
+    stack[at, 0], stack[at, 1], stack[at, 4] = start, end, depth
+    stack[at, 2], stack[at, 3] = held_start, held_end
+
+
+@kernel()
+def _partition(
+    bins: np.ndarray, first: int, stride: int, cut: int, rows: np.ndarray, spare: np.ndarray
+) -> int:
+    """Move the rows that go left to the front, keeping both sides in order, and count them."""
+    left = right = np.uint64(0)
+    for index in range(len(rows)):
+        row = rows[index]
+        rows[left] = spare[right] = row
+        goes_right = np.uint64(bins[first + stride * row] > cut)
+        left, right = left + np.uint64(1) - goes_right, right + goes_right
+    for moved in range(right):
+        rows[left + moved] = spare[moved]
+    return np.int64(left)  # type: ignore[return-value]
