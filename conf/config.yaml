@@ -18,6 +18,7 @@ n_jobs: null # all cores
 device: cpu
 strand: null # given or both; null leaves it to the data set
 metric: auroc # or aupr: the validation score that tuning, selection and sweeps go by
+controls: basic # or parts: for pairs, also train on enhancers alone and on promoters alone
 output: null # Hydra's dated folder
 
 hydra:

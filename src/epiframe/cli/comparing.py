@@ -1,15 +1,67 @@
 """The command that compares finished runs."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from epiframe.cli.options import FILE
+from epiframe.errors import EpiframeError
+
+if TYPE_CHECKING:
+    from epiframe.experiment.comparison import League
+
 
 @click.command()
-@click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path))
-def compare(folders: tuple[Path, ...]) -> None:
-    """Rank the runs in FOLDERS by validation score."""
-    from epiframe.cli import reports
+@click.argument("folders", nargs=-1, required=True, type=FILE)
+@click.option("--baseline", type=FILE, metavar="RUN", help="Give test differences from this run.")
+@click.option(
+    "--metric", type=click.Choice(["auroc", "aupr"]), help="Rank by it; the runs' own by default."
+)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=FILE,
+    multiple=True,
+    help="Also write a table (.tsv, .csv) or a page with heat maps (.html). May be repeated; "
+    "- prints TSV alone.",
+)
+def compare(
+    folders: tuple[Path, ...], baseline: Path | None, metric: str | None, outputs: tuple[Path, ...]
+) -> None:
+    """Rank runs and sweeps by validation score.
 
-    for folder in folders:
-        reports.print_sweep(folder)
+    Only runs that share their data, split and seed are ranked against each other.
+    """
+    from epiframe.cli import reports
+    from epiframe.experiment import comparison, finished
+
+    for output in outputs:
+        beside_run = (output.resolve().parent / finished.METRICS).exists()
+        if output.is_dir() or (beside_run and output.resolve().name in finished.FILES):
+            raise EpiframeError(f"{output} is a folder, or a run's own file. Give -o another name.")
+    runs, problems = finished.find_runs([*folders, *([baseline] if baseline else [])])
+    base = next((run for run in runs if baseline and run.folder.samefile(baseline)), None)
+    if baseline and not base:
+        raise EpiframeError(f"--baseline needs one finished run's folder, and {baseline} is not.")
+    leagues = comparison.compare(runs, metric, base)
+    for output in outputs:
+        _write(output, leagues, problems)
+    if Path("-") not in outputs:
+        reports.print_comparison(leagues)
+    for problem in problems:
+        click.echo(f"Left out: {problem}", err=True)
+
+
+def _write(path: Path, leagues: list["League"], problems: list[str]) -> None:
+    from epiframe.experiment.finished import as_columns
+    from epiframe.tables import write_table
+
+    if path.suffix.lower() in (".html", ".htm"):
+        from epiframe.experiment.report.comparison_page import write_comparison
+
+        write_comparison(path, leagues, problems)
+    else:
+        rows = [row for league in leagues for row in league.rows]
+        write_table(None if path == Path("-") else path, [as_columns(rows)])

@@ -1,26 +1,19 @@
 """The closing tables."""
 
-import json
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from epiframe.experiment import wording
+from epiframe.experiment.wording import HEADINGS
+
 if TYPE_CHECKING:
+    from epiframe.experiment.comparison import League
     from epiframe.experiment.result import Result
 
-_HEADINGS = {
-    "auroc": "AUROC",
-    "aupr": "AUPR",
-    "f1": "F1",
-    "accuracy": "Acc.",
-    "mcc": "MCC",
-    "sensitivity": "Sens.",
-    "specificity": "Spec.",
-}
 _MEMBERS_SHOWN = 10
 
 
@@ -32,12 +25,14 @@ def console() -> Console:
     return screen
 
 
-def _print_table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+def _print_table(
+    headings: Iterable[str], rows: Iterable[Iterable[Any]], words: Collection[int] = (0,)
+) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for number, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if number else "left", overflow="fold")
+        table.add_column(heading, justify="left" if number in words else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row))
+        table.add_row(*map(wording.cell, row))
     console().print(table)
 
 
@@ -46,28 +41,31 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
     sections = {f"layer {number} ": layer for number, layer in enumerate(layers, start=1)}
     sections["whole " if layers else ""] = metrics
     rows = [
-        [prefix + side, *(section[side][name] for name in _HEADINGS)]
+        [prefix + side, *(section[side][name] for name in HEADINGS)]
         for prefix, section in sections.items()
         for side in ("validation", "test")
         if side in section
     ]
-    _print_table(["", *_HEADINGS.values()], rows)
+    _print_table(["", *HEADINGS.values()], rows)
 
 
 def print_result(result: "Result") -> None:
     screen, metrics = console(), result.metrics
-    rows, classes = metrics["rows"], list(metrics["data"]["classes"])
     screen.print(f"\n{result.name}", style="bold")
-    screen.print(f"Test: {metrics['split']['description']}.")
-    positive = f" Positive class: {classes[1]}." if len(classes) == 2 else ""
-    screen.print(f"Rows: {rows['train']:,} to train, {rows['test']:,} to test.{positive}")
+    for line in (*wording.setting(metrics), *metrics.get("auto", ())):
+        screen.print(line, soft_wrap=True)
     for layer, reports in enumerate(result.members, start=1):
         if len(reports) > 1:
             _print_members(reports, f"layer {layer}: " if len(result.members) > 1 else "")
     print_scores(metrics)
+    for subject, section in wording.sections(metrics).items():
+        headings, *rows = wording.control_table(subject, section, metrics["metric"])
+        _print_table(headings, rows)
     for note in metrics["notes"]:
         screen.print(note, style="yellow", soft_wrap=True)
-    screen.print(f"Results: {result.folder} ({metrics['seconds']['total']:.1f} s)", soft_wrap=True)
+    time = f"{metrics['seconds']['total']:.1f} s{wording.reuse(metrics)}"
+    screen.print(f"Results: {result.folder} ({time}). Start with report.html.", soft_wrap=True)
+    screen.print(metrics["verdict"], style="bold", soft_wrap=True)
 
 
 def _print_members(reports: list[Any], prefix: str) -> None:
@@ -82,16 +80,15 @@ def _print_members(reports: list[Any], prefix: str) -> None:
     )
 
 
-def print_sweep(folder: Path) -> None:
-    """In the order of the jobs: those of one sweep may differ in their data or splits."""
-    files = sorted(folder.glob("*/metrics.json"), key=lambda file: file.parent.name.zfill(9))
-    jobs = {file.parent.name: json.loads(file.read_text(encoding="utf-8")) for file in files}
-    columns = [(side, name) for side in ("validation", "test") for name in ("auroc", "aupr")]
-    _print_table(
-        ["job", *(f"{side} {_HEADINGS[name]}" for side, name in columns)],
-        (
-            [f"{number}: {job['name']}", *(job[side][name] for side, name in columns)]
-            for number, job in jobs.items()
-        ),
-    )
-    console().print(f"Results: {folder}\nCompare them with: epiframe ui", soft_wrap=True)
+def print_comparison(leagues: Sequence["League"]) -> None:
+    screen = console()
+    for league in leagues:
+        screen.print(f"\n{league.title}", style="bold", soft_wrap=True)
+        for note in league.notes:
+            screen.print(note, soft_wrap=True)
+        for grid in league.grids:
+            layer = grid.layer and f"layer {grid.layer}: "
+            corner = f"{layer}best validation {HEADINGS[league.metric]}"
+            _print_table([corner, *grid.learners], grid.rows())
+        headings, *rows = league.table()
+        _print_table(headings, rows, words=(1, 2))

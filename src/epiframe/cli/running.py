@@ -24,6 +24,7 @@ Examples:
   epiframe -m encoder=kmer,cksnap,pseknc model=lgbm,xgb dataset=ienhancer
   epiframe experiment=ienhancer_el dataset=ienhancer dataset.task=both output=el
   epiframe predict run1/model.skops new.fa -o scores.tsv
+  epiframe compare multirun/ -o comparison.html
 
 Choices (the default first; `epiframe plugins` lists their parameters):
 {choices}
@@ -31,8 +32,8 @@ Choices (the default first; `epiframe plugins` lists their parameters):
 Other keys:
   seed, n_jobs, device=cpu|cuda, output=FOLDER, strand=given|both, metric=auroc|aupr,
   split.folds=K, dataset.test, dataset.positive_label, dataset.genome=FILE|decoy,
-  dataset.window, dataset.missing=error|skip, pool.encoders, pool.models, and any
-  parameter, such as encoder.k=3
+  dataset.window, dataset.missing=error|skip, pool.encoders, pool.models,
+  controls=basic|parts, and any parameter, such as encoder.k=3
 
 Options:
   -m, --multirun      Run every combination of comma-separated values.
@@ -87,7 +88,13 @@ def run(
         composed = launch.compose_settings(settings, config_dir, config_name)
         click.echo(yaml.safe_dump(composed, sort_keys=False, allow_unicode=True), nl=False)
     elif multirun:
-        reports.print_sweep(launch.sweep(settings, config_dir, config_name, _watch))
+        from epiframe.experiment import comparison, finished
+
+        folder = launch.sweep(settings, config_dir, config_name, _watch)
+        click.echo(
+            f"\nResults: {folder}. `epiframe compare` saves what follows as a page or table."
+        )
+        reports.print_comparison(comparison.compare(finished.find_runs([folder])[0], None))
     else:
         with _watch() as show:
             show(launch.run(settings, config_dir, config_name))

@@ -6,8 +6,10 @@ import numpy as np
 
 Metrics = dict[str, float]
 
+FEWEST_GROUPS = 10  # of test rows, for an interval or a verdict
 
-def _curve(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+
+def curve(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Distinct scores, descending, with the true and false positives at or above each."""
     order = np.argsort(-scores)
     ranked = scores[order]
@@ -17,21 +19,21 @@ def _curve(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def auroc(truth: np.ndarray, scores: np.ndarray) -> float:
-    _, true, false = _curve(truth, scores)
+    _, true, false = curve(truth, scores)
     heights = true - np.diff(true, prepend=0) / 2
     return float((np.diff(false, prepend=0) * heights).sum() / (true[-1] * false[-1]))
 
 
 def aupr(truth: np.ndarray, scores: np.ndarray) -> float:
     """Average precision."""
-    _, true, false = _curve(truth, scores)
+    _, true, false = curve(truth, scores)
     return float((np.diff(true, prepend=0) * true / (true + false)).sum() / true[-1])
 
 
 RANKING: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {"auroc": auroc, "aupr": aupr}
 
 
-def _scored_classes(labels: np.ndarray, classes: int) -> list[int]:
+def scored_classes(labels: np.ndarray, classes: int) -> list[int]:
     """The positive class of two; of more, each that occurs."""
     return [1] if classes == 2 else np.unique(labels).tolist()
 
@@ -40,7 +42,7 @@ def ranking(name: str, labels: np.ndarray, probabilities: np.ndarray) -> float:
     """AUROC or AUPR, macro-averaged over more than two classes; NaN if only one is present."""
     if labels.min() == labels.max():
         return float("nan")
-    classes = _scored_classes(labels, probabilities.shape[1])
+    classes = scored_classes(labels, probabilities.shape[1])
     return float(np.mean([RANKING[name](labels == c, probabilities[:, c]) for c in classes]))
 
 
@@ -54,7 +56,7 @@ def _mcc(tp: np.ndarray, fp: np.ndarray, fn: np.ndarray, tn: np.ndarray) -> np.n
 
 def measure(labels: np.ndarray, probabilities: np.ndarray, predicted: np.ndarray) -> Metrics:
     """The seven metrics. With more than two classes, all but accuracy are macro-averaged."""
-    classes = np.array(_scored_classes(labels, probabilities.shape[1]))[:, None]
+    classes = np.array(scored_classes(labels, probabilities.shape[1]))[:, None]
     truth, called = labels == classes, predicted == classes
     tp, fp, fn, tn = (
         cell.sum(axis=1, dtype=float)
@@ -73,7 +75,7 @@ def measure(labels: np.ndarray, probabilities: np.ndarray, predicted: np.ndarray
 
 def best_threshold(truth: np.ndarray, scores: np.ndarray) -> float:
     """The cut with the highest MCC, halfway between the scores on either side of it."""
-    levels, true, false = _curve(truth, scores)
+    levels, true, false = curve(truth, scores)
     if len(levels) == 1:
         return 0.5
     best = _mcc(true, false, true[-1] - true, false[-1] - false)[:-1].argmax()

@@ -30,6 +30,8 @@ class Plan:
     leave_one_out: bool = False
     crossed: int = 0  # test rows that are directly related to one of their training rows
     test_groups: int = 0
+    # Each row's group of related rows, also where the split ignores them.
+    related: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
     @property
     def tested(self) -> np.ndarray:
@@ -58,7 +60,9 @@ class Split:
         else:
             crossed = np.concatenate([relations.touching(f.test, f.train) for f in plan.folds])
         test_groups = len(np.unique(relations.groups[plan.tested]))
-        return replace(plan, crossed=int(crossed.sum()), test_groups=test_groups)
+        return replace(
+            plan, crossed=int(crossed.sum()), test_groups=test_groups, related=relations.groups
+        )
 
 
 class _Planner:

@@ -1,7 +1,7 @@
 """The run folder. `metrics.json` arrives last, and marks it as finished."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -13,18 +13,23 @@ from filelock import FileLock, Timeout
 from epiframe.apply import model_file
 from epiframe.errors import EpiframeError
 from epiframe.experiment.compose import Settings
+from epiframe.experiment.finished import FILES, GROUPS, METRICS, as_columns
 from epiframe.experiment.plugin_configs import NAME
 from epiframe.experiment.result import Result
+from epiframe.files import atomic
 from epiframe.tables import as_json, text_output, write_table
 
-METRICS = "metrics.json"
-FILES = ("model.skops", "predictions.tsv", "members.tsv", "trials.tsv", "run.yaml", METRICS)
 
-
-def require_unfinished(folder: Path) -> None:
+def require_unfinished(folder: Path, artifacts: Collection[str] = ()) -> None:
     """Refuse a folder that holds a finished run or sweep, or any file that a run would replace."""
+    for name in artifacts:
+        if Path(name).name != name or name[:1] in "." or name.lower() in FILES:
+            raise EpiframeError(
+                f"The data set wants to save '{name}' with the run. Its plugin must give a plain "
+                "file name that is none of the run's own."
+            )
     jobs = [path for path in folder.glob(f"*/{METRICS}") if path.parent.name.isdigit()]
-    if taken := jobs + [folder / name for name in FILES if (folder / name).exists()]:
+    if taken := jobs + [folder / name for name in (*artifacts, *FILES) if (folder / name).exists()]:
         raise EpiframeError(
             f"{taken[-1]} exists, and results are never overwritten. "
             "Choose another output=FOLDER, or delete that one."
@@ -60,9 +65,8 @@ def claimed(folder: Path) -> Iterator[Path]:
         require_unfinished(folder)
         shutil.rmtree(staging, ignore_errors=True)  # of a run that was killed
         yield staging
-        for name in FILES:
-            if (staging / name).exists():
-                (staging / name).rename(folder / name)
+        for file in sorted(staging.iterdir(), key=lambda file: file.name == METRICS):
+            file.rename(folder / file.name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         lock.release()
@@ -82,12 +86,16 @@ def _writing(folder: Path) -> Iterator[None]:
 
 
 def write_files(result: Result, replay: Settings, staging: Path) -> None:
-    """Everything but `metrics.json`."""
+    """Everything but the files that hold the run's times: the report and `metrics.json`."""
+    for name, content in result.artifacts.items():
+        with atomic(staging / name) as path:
+            path.write_text(content, encoding="utf-8", newline="")
     model_file.save(result.model, staging / "model.skops")
     write_table(staging / "predictions.tsv", [result.predictions])
-    write_table(staging / "members.tsv", [_columns(member_rows(result))])
+    write_table(staging / GROUPS, [{"row": result.predictions["row"], "group": result.groups}])
+    write_table(staging / "members.tsv", [as_columns(member_rows(result))])
     if trials := _trial_rows(result):
-        write_table(staging / "trials.tsv", [_columns(trials)])
+        write_table(staging / "trials.tsv", [as_columns(trials)])
     chosen = {k: v[NAME] for k, v in replay.items() if isinstance(v, dict) and NAME in v}
     defaults = ["config", "_self_", *({f"override {k}": name} for k, name in chosen.items())]
     with text_output(staging / "run.yaml") as file:
@@ -133,8 +141,3 @@ def _trial_rows(result: Result) -> list[dict[str, Any]]:
         ]
         for number, trial in enumerate(trials)
     ]
-
-
-def _columns(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: [row.get(name, "") for row in rows] for name in names}

@@ -12,16 +12,21 @@ from epiframe import threads
 from epiframe.apply.model import Model
 from epiframe.apply.predict import score_columns
 from epiframe.data.dataset import Dataset
-from epiframe.data.load import load
+from epiframe.data.load import Provenance, load
+from epiframe.errors import require_choice
+from epiframe.evaluation.controls import measurements
 from epiframe.evaluation.splits import Plan, Split
 from epiframe.experiment import folder as run_folder
 from epiframe.experiment import summary, tracking
 from epiframe.experiment.balance import shifted_copies
 from epiframe.experiment.checks import check_plan, check_settings
 from epiframe.experiment.compose import Settings
+from epiframe.experiment.contests import contests, one_part_models
+from epiframe.experiment.finished import METRICS, REPORT
 from epiframe.experiment.overrides import key_of
 from epiframe.experiment.plugin_configs import NAME
 from epiframe.experiment.recipe import build_recipe, chosen, listing_key
+from epiframe.experiment.report.run_page import write_report
 from epiframe.experiment.result import Result
 from epiframe.progress import task
 from epiframe.stopwatch import Stopwatch
@@ -29,6 +34,7 @@ from epiframe.tables import write_json
 from epiframe.training.assessment import Assessment, assess
 from epiframe.training.cache import Cache
 from epiframe.training.features import Features
+from epiframe.training.layers import Trained
 from epiframe.training.pool import Recipe
 
 
@@ -36,6 +42,7 @@ def prepare(settings: Settings, arguments: Sequence[str]) -> Recipe:
     """Check all that can be checked without the data."""
     typed = [key_of(argument) for argument in arguments]
     check_settings(settings, typed)
+    require_choice("controls", settings["controls"], ["basic", "parts"])
     return build_recipe(settings, typed)
 
 
@@ -46,6 +53,7 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
         with stopwatch("total"), threads.limit(settings["n_jobs"]):
             with stopwatch("load"):
                 dataset, provenance = load(*chosen(settings, "dataset"), seed)
+            run_folder.require_unfinished(folder, dataset.artifacts)
             with stopwatch("split"), task("Finding related rows"):
                 split = dict(settings["split"])
                 plan = Split(split.pop(NAME), **split).plan(dataset, seed)
@@ -56,30 +64,52 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
                 rows = recipe.copies.everything if recipe.copies else dataset
                 features = Features(rows, strand == "both", recipe.encoders, Cache.configured())
             with threads.single_threaded_libraries():
+                rivals = {}
+                if settings["controls"] == "parts":
+                    with stopwatch("parts"):
+                        rivals = one_part_models(dataset, plan, recipe, strand, features.cache)
                 assessment = assess(dataset, plan, features, recipe, stopwatch)
-
-            facts = summary.describe(settings, arguments, dataset, provenance, plan, recipe)
-            metrics = assessment.metrics() | facts
-            final = assessment.final
-            metrics["thresholds"] = [layer.threshold for layer in final.predictor.layers]
-            metrics["cache"] = {"reused": features.cache.reused}
-            metrics["ensembles"] = [summary.ensemble(layer) for layer in final.predictor.layers]
-            lengths = np.percentile(final.rows.lengths(), [0, 50, 100], axis=0).T.astype(np.int64)
-            result = Result(
-                folder,
-                settings,
-                metrics,
-                Model(final.predictor, dataset.classes, strand, lengths, provenance, dict(metrics)),
-                _predictions(dataset, plan, assessment),
-                [layer.reports for layer in final.layers],
-                [layer.ensemble_trials for layer in final.layers],
-            )
+                facts = summary.describe(settings, arguments, dataset, provenance, plan, recipe)
+                with stopwatch("controls"), task("Comparing with controls"):
+                    measured = measurements(dataset)
+                    held = contests(dataset, measured, plan, assessment.test, rivals)
+                    metrics = summary.with_scores(facts, assessment, held, seed)
+            model = _model(assessment.final, strand, provenance, metrics)
+            result = _result(folder, settings, metrics, model, dataset, plan, assessment)
             with stopwatch("save"), task("Saving"):
                 run_folder.write_files(result, _replay(settings, recipe, assessment), staging)
         metrics["seconds"] = {stage: round(s, 3) for stage, s in stopwatch.seconds.items()}
-        write_json(staging / run_folder.METRICS, metrics)
+        write_report(staging / REPORT, result, held, dataset, plan, measured)
+        write_json(staging / METRICS, metrics)
     tracking.record(result)
     return result
+
+
+def _model(final: Trained, strand: str, provenance: Provenance, metrics: dict[str, Any]) -> Model:
+    lengths = np.percentile(final.rows.lengths(), [0, 50, 100], axis=0).T.astype(np.int64)
+    return Model(final.predictor, final.rows.classes, strand, lengths, provenance, dict(metrics))
+
+
+def _result(
+    folder: Path,
+    settings: Settings,
+    metrics: dict[str, Any],
+    model: Model,
+    dataset: Dataset,
+    plan: Plan,
+    assessment: Assessment,
+) -> Result:
+    return Result(
+        folder,
+        settings,
+        metrics,
+        model,
+        _predictions(dataset, plan, assessment),
+        plan.related[np.sort(plan.tested)].tolist(),
+        [layer.reports for layer in assessment.final.layers],
+        [layer.ensemble_trials for layer in assessment.final.layers],
+        dataset.artifacts,
+    )
 
 
 def _predictions(dataset: Dataset, plan: Plan, assessment: Assessment) -> dict[str, list[Any]]:

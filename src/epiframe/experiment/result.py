@@ -1,5 +1,6 @@
 """What a run gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ class Result:
     metrics: dict[str, Any]  # as in metrics.json
     model: Model
     predictions: Columns  # as in predictions.tsv
+    groups: list[int]  # of related rows, for each of the predictions
     members: list[list[MemberReport]]  # for each layer
     ensemble_trials: list[list[Trial]]  # likewise
+    artifacts: Mapping[str, str]  # the data set's own files, by name
 
     @property
     def name(self) -> str:

@@ -13,16 +13,19 @@ import numpy as np
 from epiframe import plugins
 from epiframe.data.dataset import Dataset
 from epiframe.data.load import Provenance
+from epiframe.evaluation.metrics import FEWEST_GROUPS
 from epiframe.evaluation.splits import Plan
 from epiframe.experiment.compose import Settings
+from epiframe.experiment.contests import Contest
 from epiframe.experiment.overrides import key_of
 from epiframe.experiment.plugin_configs import NAME
+from epiframe.experiment.wording import verdict
 from epiframe.tables import as_json
+from epiframe.training.assessment import Assessment
 from epiframe.training.pool import Recipe
 from epiframe.training.predictors import Committee
 
 _LIBRARIES = ("epiframe", "numpy", "numba", "scikit-learn", "lightgbm", "xgboost", "skops")
-_FEWEST_TEST_GROUPS = 10
 # Keys that the start of a run's name tells already, or that do not bear on its result.
 _UNNAMED = ("dataset", "encoder", "model", "pool", "ensemble", "experiment", "output", "n_jobs")
 
@@ -82,13 +85,27 @@ def describe(
             "crossed": plan.crossed,
             "rankable": not plan.leave_one_out,
         },
+        "metric": settings["metric"],
         "command": shlex.join(["epiframe", *(a for a in arguments if key_of(a) != "output")]),
         "versions": _versions(settings, recipe),
     }
     return facts | {"notes": _notes(facts, recipe)}
 
 
-def ensemble(layer: Committee) -> dict[str, Any]:
+def with_scores(
+    facts: dict[str, Any], assessment: Assessment, contests: list[Contest], seed: int
+) -> dict[str, Any]:
+    """`describe`'s facts with all that training and the controls found, down to the verdict."""
+    metrics, layers = assessment.metrics() | facts, assessment.final.predictor.layers
+    metrics["thresholds"] = [layer.threshold for layer in layers]
+    metrics["cache"] = {"reused": assessment.final.features.cache.reused}
+    metrics["ensembles"] = [_ensemble(layer) for layer in layers]
+    for section, contest in zip([metrics, *metrics.get("layers", ())], contests, strict=True):
+        section |= contest.metrics(facts["metric"], seed)
+    return metrics | {"verdict": verdict(metrics)}
+
+
+def _ensemble(layer: Committee) -> dict[str, Any]:
     """Its name and parameters, as tuned."""
     plugin = plugins.owner(layer.ensemble)
     name = plugin.name if plugin else type(layer.ensemble).__name__
@@ -128,7 +145,7 @@ def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
         not split["rankable"]
         and "The jackknife fixed parameters, calibration, members and weights on all rows "
         "beforehand: its scores are optimistic, and must not be ranked against others.",
-        split["test_groups"] < _FEWEST_TEST_GROUPS
+        split["test_groups"] < FEWEST_GROUPS
         and f"The test holds only {split['test_groups']} unrelated groups: its scores are too "
         "uncertain for an interval or a verdict.",
         recipe.balance == "weights"

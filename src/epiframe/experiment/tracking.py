@@ -9,8 +9,9 @@ from typing import Any
 from filelock import FileLock
 
 from epiframe import progress
+from epiframe.evaluation.metrics import RANKING
 from epiframe.experiment import store
-from epiframe.experiment.folder import FILES
+from epiframe.experiment.finished import FILES
 from epiframe.experiment.plugin_configs import NAME
 from epiframe.experiment.recipe import listing_key
 from epiframe.experiment.result import Result
@@ -74,6 +75,7 @@ class _Recorder:
 
     def record(self) -> None:
         result, facts = self.result, self.result.metrics
+        notes = [facts["verdict"], *facts["notes"], *facts.get("auto", ())]
         tags = {
             "level": "experiment",
             "data.sha256": facts["data"]["sha256"],
@@ -81,16 +83,18 @@ class _Recorder:
             "command": facts["command"],
             "folder": result.folder.absolute(),
             "mlflow.source.name": "epiframe",
-            "mlflow.note.content": "\n\n".join(f"    {note}" for note in facts["notes"]),
+            "mlflow.note.content": "\n\n".join(f"    {note}" for note in notes),
+            "verdict": facts["verdict"],
             **dict(_flatten(facts["versions"], "version.")),
         }
-        metrics = {key: facts[key] for key in ("test", "validation", "seconds")}
+        metrics = _scores(facts) | {"seconds": facts["seconds"]}
         metrics["rows"] = {key: facts["rows"][key] for key in ("train", "test", "dropped")}
-        metrics |= {f"layer{n}": each for n, each in enumerate(facts.get("layers", ()), start=1)}
+        for number, layer in enumerate(facts.get("layers", ()), start=1):
+            metrics[f"layer{number}"] = _scores(layer)
         parent = self._start(result.name, tags, facts["seconds"]["total"])
         try:
             self._log(parent, self._parent_parameters(), dict(_flatten(metrics, "", "_")))
-            for file in (result.folder / name for name in FILES):
+            for file in (result.folder / name for name in (*result.artifacts, *FILES)):
                 if file.exists():
                     self.client.log_artifact(parent, file)
             with progress.task("Recording in MLflow", sum(map(len, result.members))) as advance:
@@ -154,6 +158,11 @@ class _Recorder:
             + [Metric(trial_key, v, self.now, step) for step, v in enumerate(trial_scores or ())],
             [Param(k, str(v)) for k, v in {**parameters, **words}.items() if v is not None],
         )
+
+
+def _scores(section: Mapping[str, Any]) -> dict[str, Any]:
+    controls = {name: {m: each[m] for m in RANKING} for name, each in section["controls"].items()}
+    return {"test": section["test"], "validation": section["validation"], "control": controls}
 
 
 def _flatten(

@@ -1,0 +1,127 @@
+"""Rivals that know only a row's GC content, length or distance, or which elements they have seen.
+
+Each estimates, from a fold's training rows, how much likelier a row's value is under each class.
+The logarithms of these ratios add up over the parts of a pair, as in naive Bayes.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from scipy.special import softmax
+
+from epiframe.data.dataset import Dataset
+from epiframe.data.rows import Row, chromosome_key
+from epiframe.encoders.counts import Counts
+from epiframe.evaluation.splits import Fold, Plan
+
+_BINS = 256
+_BANDWIDTHS = (128, 64, 32, 16, 8, 4, 2, 0.5)  # in bins; of equally good ones, the first is taken
+_INNER_FOLDS = 5
+_CHUNK_BASES = 1 << 22
+_OTHER_CHROMOSOME = 1e12  # further than any distance along one
+
+# From a column of values and a fold, to each test row's training neighbours by class.
+_Counter = Callable[[np.ndarray, Fold], np.ndarray]
+
+
+def measurements(dataset: Dataset) -> dict[str, np.ndarray]:
+    """Rows x columns for each control that goes by a number, if that number varies."""
+    lengths = dataset.lengths()
+    found = {"gc": _gc_content(dataset.sequences)[dataset.parts], "length": lengths}
+    if dataset.n_parts == 2 and all(len(row.places) == 2 for row in dataset.rows):
+        found["distance"] = np.fromiter(map(_distance, dataset.rows), float)[:, None]
+    return {name: values for name, values in found.items() if np.ptp(values, axis=0).any()}
+
+
+def _gc_content(sequences: np.ndarray) -> np.ndarray:
+    chunks = min(len(sequences), sum(map(len, sequences)) // _CHUNK_BASES + 1)
+    bases = np.vstack([Counts(list(each)).words(1) for each in np.array_split(sequences, chunks)])
+    return np.asarray(bases[:, 1:3].sum(axis=1) / np.maximum(bases.sum(axis=1), 1))
+
+
+def _distance(row: Row) -> float:
+    one, other = row.places
+    if one.chrom != other.chrom and chromosome_key(one.chrom) != chromosome_key(other.chrom):
+        return _OTHER_CHROMOSOME
+    return abs(one.start + one.end - other.start - other.end) / 2
+
+
+def control_probabilities(
+    measured: dict[str, np.ndarray], elements: np.ndarray, labels: np.ndarray, plan: Plan
+) -> dict[str, np.ndarray]:
+    """Each control's probabilities for `plan.tested`. A label of -1 keeps a row out of training."""
+    classes = labels.max() + 1
+    folds = [Fold(train[labels[train] >= 0], test) for train, test in plan.folds]
+    counter = _Neighbours(labels, classes, plan)
+
+    def evidence(count: _Counter, columns: np.ndarray) -> np.ndarray:
+        by_fold = (
+            sum(counter.log_ratios(count(column, fold), fold) for column in columns.T)
+            for fold in folds
+        )
+        return np.vstack([np.asarray(each) for each in by_fold])
+
+    found = {name: evidence(counter.nearby, values) for name, values in measured.items()}
+    if {"gc", "length"} <= found.keys():
+        found["gc_and_length"] = found["gc"] + found["length"]
+    if elements.shape[1] > 1:
+        found["lookup"] = evidence(counter.identical, elements)
+    found = {"chance": np.zeros((len(plan.tested), classes))} | found
+    # Rounding keeps the ties that sums in another order would break.
+    return {name: softmax(ratios.round(9), axis=1) for name, ratios in found.items()}
+
+
+class _Neighbours:
+    """Counts, by class, the training rows that are like each test row."""
+
+    def __init__(self, labels: np.ndarray, classes: int, plan: Plan) -> None:
+        self._labels, self._classes = labels, classes
+        self._inner = np.unique(plan.groups, return_inverse=True)[1] % _INNER_FOLDS
+        self._leave_one_out = plan.leave_one_out
+
+    def _tally(self, cells: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
+        flat = cells * self._classes + self._labels[rows]
+        return np.bincount(flat, minlength=size * self._classes).reshape(size, self._classes)
+
+    def identical(self, elements: np.ndarray, fold: Fold) -> np.ndarray:
+        seen = self._tally(elements[fold.train], fold.train, elements.max() + 1)
+        return np.asarray(seen[elements[fold.test]])
+
+    def nearby(self, values: np.ndarray, fold: Fold) -> np.ndarray:
+        """A Gaussian kernel over ranks follows an effect of any shape, on any scale.
+
+        Its width is the one that best predicts held-out groups of the training rows.
+        """
+        levels, level, ties = np.unique(values[fold.train], return_inverse=True, return_counts=True)
+        ranks = (np.cumsum(ties) - ties / 2) / ties.sum() * (_BINS - 1)
+        cells = self._inner[fold.train] * _BINS + ranks.round().astype(np.int64)[level]
+        held = self._tally(cells, fold.train, _INNER_FOLDS * _BINS).reshape(_INNER_FOLDS, _BINS, -1)
+        counts = held.sum(axis=0)
+        totals = counts.sum(axis=0)
+
+        def likelihood(kernel: np.ndarray) -> float:
+            odds = kernel @ (counts - held) / totals + 1 / totals.sum()
+            return float((held / totals * np.log(odds / odds.sum(axis=2, keepdims=True))).sum())
+
+        smooth = max(_kernels(), key=likelihood) @ counts
+        positions = np.interp(values[fold.test], levels, ranks)
+        if self._leave_one_out:  # each row is read at its own bin, where it counts exactly once
+            positions = positions.round()
+        return np.column_stack([np.interp(positions, range(_BINS), each) for each in smooth.T])
+
+    def log_ratios(self, counts: np.ndarray, fold: Fold) -> np.ndarray:
+        """With one imagined neighbour that has every class in its usual share."""
+        totals = np.bincount(self._labels[fold.train], minlength=self._classes)
+        if self._leave_one_out:
+            own = self._labels[fold.test, None] == np.arange(self._classes)
+            counts, totals = counts - own, totals - own
+        shares = np.maximum(totals, 1) / totals.sum(axis=-1, keepdims=True)
+        return np.asarray(np.log1p(counts / shares))
+
+
+@cache
+def _kernels() -> list[np.ndarray]:
+    apart = np.subtract.outer(np.arange(_BINS), np.arange(_BINS))
+    # The floor keeps out denormal numbers, which are slow to multiply.
+    return [np.exp(np.maximum(-0.5 * (apart / width) ** 2, -50)) for width in _BANDWIDTHS]

@@ -1,0 +1,89 @@
+"""95% intervals for scores and their differences, by resampling whole groups of related rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from epiframe.evaluation.metrics import FEWEST_GROUPS, RANKING, scored_classes
+from epiframe.jit import kernel
+
+RESAMPLES = 1000
+_MOST_CELLS = 1 << 22  # groups x resamples in memory at once
+
+Interval = list[float] | None
+
+
+class Bootstrap:
+    """The scores of several predictors on the same resamples, so that differences are paired."""
+
+    def __init__(
+        self, labels: np.ndarray, predictors: Sequence[np.ndarray], groups: np.ndarray, seed: int
+    ) -> None:
+        """Each predictor is its probabilities, rows x classes."""
+        distinct, groups = np.unique(groups, return_inverse=True)
+        self._groups = count = len(distinct)
+        classes = scored_classes(labels, predictors[0].shape[1])
+        ranked = [[_rank(labels == c, p[:, c], groups) for c in classes] for p in predictors]
+        rng, blocks = np.random.default_rng(seed), []
+        for block in np.array_split(range(RESAMPLES), count * RESAMPLES // _MOST_CELLS + 1):
+            times = _tally(rng.integers(count, size=(len(block), count), dtype=np.int32))
+            blocks.append([[_areas(*each, times) for each in by_class] for by_class in ranked])
+        # Predictors x metrics x resamples. A resample is averaged over the classes that it holds.
+        self._scores = np.ma.masked_invalid(np.concatenate(blocks, axis=-1)).mean(axis=1)
+
+    def interval(self, metric: str, predictor: int, minus: int | None = None) -> Interval:
+        """Of a predictor's score, or of its lead over another. None where groups are too few.
+
+        The percentiles are widened as Student's t widens the normal: plain ones are too narrow
+        for few groups.
+        """
+        scores, count = self._scores[:, [*RANKING].index(metric)], self._groups
+        found = (scores[predictor] - (0 if minus is None else scores[minus])).compressed()
+        if count < FEWEST_GROUPS or not found.size:
+            return None
+        tail = ndtr(stdtrit(count - 1, 0.025) * np.sqrt(count / (count - 1)))
+        return [float(bound) for bound in np.quantile(found, [tail, 1 - tail])]
+
+
+def _rank(truth: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, ...]:
+    """By falling score: each row's truth, its group, and whether it is the last of a tie."""
+    order = np.argsort(-scores)
+    return truth[order], groups[order].astype(np.int32), np.diff(scores[order], append=-1) != 0
+
+
+@kernel()
+def _tally(drawn: np.ndarray) -> np.ndarray:
+    """How often each group was drawn, groups x resamples."""
+    times = np.zeros((drawn.shape[1], drawn.shape[0]), np.uint8)
+    for resample in range(drawn.shape[0]):
+        for group in drawn[resample]:
+            times[group, resample] += 1
+    return times
+
+
+@kernel()
+def _areas(
+    truth: np.ndarray, groups: np.ndarray, ends_tie: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    """AUROC and AUPR for each resample, in one walk down the ranking; NaN if a side is absent."""
+    resamples = times.shape[1]
+    above, tied, areas = (
+        np.zeros((2, resamples)),
+        np.zeros((2, resamples)),
+        np.zeros((2, resamples)),
+    )
+    for row in range(len(truth)):
+        side, drawn = tied[1 if truth[row] else 0], times[groups[row]]
+        for r in range(resamples):
+            side[r] += drawn[r]
+        if ends_tie[row]:
+            for r in range(resamples):
+                false, true = above[0, r] + tied[0, r], above[1, r] + tied[1, r]
+                areas[0, r] += tied[0, r] * (true - tied[1, r] / 2)
+                areas[1, r] += tied[1, r] * true / max(true + false, 1.0)
+                above[0, r], above[1, r], tied[0, r], tied[1, r] = false, true, 0.0, 0.0
+    for r in range(resamples):
+        areas[0, r] /= above[0, r] * above[1, r]
+        areas[1, r] /= above[1, r]
+    return areas

@@ -1,0 +1,141 @@
+"""Ranks finished runs, only ever against those of the same data and split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from epiframe.errors import EpiframeError
+from epiframe.evaluation.metrics import FEWEST_GROUPS, RANKING
+from epiframe.experiment import wording
+from epiframe.experiment.finished import Run
+from epiframe.experiment.grid import Grid, grids
+from epiframe.experiment.wording import HEADINGS
+
+_BEATS = {True: "yes", False: "no", None: "-"}
+
+
+@dataclass(frozen=True)
+class League:
+    """Runs that share their data and split."""
+
+    title: str
+    rows: list[dict[str, Any]]  # as in the table file; None stands for what a run cannot give
+    grids: list[Grid]
+    notes: list[str]
+    metric: str
+
+    def table(self) -> list[list[Any]]:
+        """For reading: the headings, and a row for each run."""
+        metric, shown = self.metric, []
+        for row in self.rows:
+            cells = {"rank": row["rank"], "run": row["name"], "folder": row["folder"]}
+            cells[f"validation {HEADINGS[metric]}"] = row[f"validation_{metric}"]
+            cells |= {f"test {HEADINGS[name]}": row[f"test_{name}"] for name in RANKING}
+            cells["beats control"] = row["beats_control"]
+            if (lead := row.get("difference")) is not None:
+                bounds = row["difference_low"], row["difference_high"]
+                text = wording.with_interval(lead, None if None in bounds else bounds, "+")
+                cells[f"test {HEADINGS[metric]} - baseline"] = (
+                    "baseline" if row["baseline"] else text
+                )
+            shown.append(cells | {"seconds": f"{row['seconds']:.1f}{'*' * bool(row['reused'])}"})
+        return [list(shown[0]), *(list(cells.values()) for cells in shown)]
+
+
+def compare(runs: Sequence[Run], metric: str | None, baseline: Run | None = None) -> list[League]:
+    """Without a metric, each league goes by its runs' own if they agree, and else by AUROC."""
+    if baseline and not baseline.metrics["split"]["rankable"]:
+        raise EpiframeError(
+            f"{baseline.folder} is a jackknife run, whose optimistic scores are never compared. "
+            "Choose another --baseline."
+        )
+    by_trial: dict[Any, list[Run]] = {}
+    for run in runs:
+        by_trial.setdefault(run.trial, []).append(run)
+    if baseline and len(by_trial[baseline.trial]) == 1:
+        raise EpiframeError(
+            f"No other run has the data and split of the baseline, {baseline.folder}, so none can "
+            "be paired with it. Repeat it with their dataset, split and seed."
+        )
+    return [_league(n, each, metric, baseline) for n, each in enumerate(by_trial.values(), start=1)]
+
+
+def _league(number: int, runs: list[Run], metric: str | None, baseline: Run | None) -> League:
+    facts, own = runs[0].metrics, {run.metric for run in runs}
+    metric, ranked = metric or (own.pop() if len(own) == 1 else "auroc"), facts["split"]["rankable"]
+    if ranked:
+        runs = sorted(runs, key=lambda run: -run.metrics["validation"][metric])
+    scores = [run.metrics["validation"][metric] for run in runs]
+    ranks = [scores.index(score) + 1 if ranked else None for score in scores]
+    rows = [
+        {"set": number, "rank": rank} | _row(run) for rank, run in zip(ranks, runs, strict=True)
+    ]
+    notes = [f"These scores are {caveat}." for caveat in wording.caveats(facts)]
+    if not ranked:
+        notes.append("Jackknife scores are optimistic, and are not ranked.")
+    if old := [str(run.folder) for run in runs if "controls" not in run.metrics]:
+        notes.append(f"Saved without controls or groups, so with no verdict: {', '.join(old)}.")
+    if any(row["reused"] for row in rows):
+        notes.append("* With fits from the cache.")
+    if baseline in runs:
+        notes.append(_pair(runs, rows, runs.index(baseline), metric))
+    elif baseline:
+        notes.append(
+            "The baseline has other data or another split, and cannot be paired with these."
+        )
+    members = [member for run in runs for member in run.members] if ranked else []
+    title = (
+        f"Set {number}: {_data_name(runs[0])}, data {facts['data']['sha256'][:8]}, "
+        f"split={facts['split']['name']}, seed={runs[0].seed}"
+    )
+    test = f"Test: {facts['split']['description']} ({facts['rows']['test']:,} rows)."
+    return League(title, rows, grids(members, metric), [test, *notes], metric)
+
+
+def _data_name(run: Run) -> str:
+    """With what the run's name says of the data, such as its cell line."""
+    said = run.metrics["name"].partition(" on ")[2].split(", ")[1:]
+    own = [setting for setting in said if setting.partition("=")[0] in run.data_keys]
+    return ", ".join([run.metrics["data"]["name"], *own])
+
+
+def _row(run: Run) -> dict[str, Any]:
+    facts = run.metrics
+    judged = wording.sections(facts).values()
+    return {
+        "name": facts["name"],
+        "folder": str(run.folder),
+        "data": facts["data"]["name"],
+        "nature": facts["data"]["nature"],
+        "split": facts["split"]["name"],
+        "seed": run.seed,
+        "crossed": facts["split"]["crossed"],
+        **{f"{s}_{m}": facts[s].get(m) for s in ("validation", "test") for m in HEADINGS},
+        "beats_control": "/".join(_BEATS[part.get("beats_control")] for part in judged),
+        "seconds": facts["seconds"]["total"],
+        "reused": facts.get("cache", {}).get("reused", 0),
+        "verdict": facts.get("verdict"),
+    }
+
+
+def _pair(runs: list[Run], rows: list[dict[str, Any]], base: int, metric: str) -> str:
+    """Add each run's test difference from the baseline to its row. Returns a note on them."""
+    from epiframe.evaluation.intervals import Bootstrap  # only this needs Numba
+
+    labels, reference = runs[base].predictions()
+    # The runs share their test rows, so one run's groups serve those that saved none.
+    groups = next((g for run in runs if (g := run.groups()) is not None), None)
+    for index, (run, row) in enumerate(zip(runs, rows, strict=True)):
+        interval = None
+        if groups is not None and index != base:
+            pair = [run.predictions()[1], reference]
+            interval = Bootstrap(labels, pair, groups, run.seed).interval(metric, 0, minus=1)
+        low, high = interval or (None, None)
+        row["baseline"] = int(index == base)
+        row["difference"] = row[f"test_{metric}"] - rows[base][f"test_{metric}"]
+        row |= {"difference_metric": metric, "difference_low": low, "difference_high": high}
+    if groups is None:
+        return "The differences have no intervals, as no run saved its groups. Repeat one of them."
+    if runs[0].metrics["split"]["test_groups"] < FEWEST_GROUPS:
+        return "The differences have no intervals: too few unrelated groups were tested."
+    return "Differences are paired, with 95% intervals from resampling groups of related test rows."

@@ -1,0 +1,33 @@
+"""The papers' heat map: a score for each encoder with each learner."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Grid:
+    layer: str  # empty where there is only one
+    scores: dict[tuple[str, str], float]
+
+    @property
+    def encoders(self) -> list[str]:
+        return sorted({encoder for encoder, _ in self.scores})
+
+    @property
+    def learners(self) -> list[str]:
+        return sorted({learner for _, learner in self.scores})
+
+    def rows(self) -> list[list[Any]]:
+        """Each encoder's name and its scores, with None for a pair that was not tried."""
+        return [[e, *(self.scores.get((e, each)) for each in self.learners)] for e in self.encoders]
+
+
+def grids(members: Iterable[Mapping[str, Any]], metric: str) -> list[Grid]:
+    """From rows of `members.tsv`: the best validation scores, for each layer with a choice."""
+    layers: dict[str, dict[tuple[str, str], float]] = {}
+    for member in members:
+        scores = layers.setdefault(str(member.get("layer", "")), {})
+        pair, score = (member["encoder"], member["learner"]), float(member[f"validation_{metric}"])
+        scores[pair] = max(score, scores.get(pair, score))
+    return [Grid(layer, scores) for layer, scores in sorted(layers.items()) if len(scores) > 1]

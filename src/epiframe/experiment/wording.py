@@ -1,0 +1,114 @@
+"""The words for scores and controls, and the verdict, shared by the terminal and the pages."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from epiframe.evaluation.metrics import FEWEST_GROUPS
+
+HEADINGS = {
+    "auroc": "AUROC",
+    "aupr": "AUPR",
+    "f1": "F1",
+    "accuracy": "Acc.",
+    "mcc": "MCC",
+    "sensitivity": "Sens.",
+    "specificity": "Spec.",
+}
+_CONTROLS = {"gc": "GC content", "gc_and_length": "GC and length", "lookup": "element look-up"}
+_NATURES = {
+    "simulated": "on simulated data, which says nothing about real DNA",
+    "decoy": "on meaningless decoy DNA, where any success is leakage or luck",
+}
+
+
+def control_name(key: str) -> str:
+    return _CONTROLS.get(key, key.replace("_", " "))
+
+
+def cell(value: Any) -> str:
+    if value is None or value != value:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def with_interval(value: float, interval: Sequence[float] | None, sign: str = "") -> str:
+    bounds = " ({:{sign}.3f} to {:{sign}.3f})".format(*interval, sign=sign) if interval else ""
+    return f"{value:{sign}.3f}{bounds}"
+
+
+def setting(metrics: Mapping[str, Any]) -> list[str]:
+    """What was tested."""
+    rows, classes = metrics["rows"], list(metrics["data"]["classes"])
+    positive = f" Positive class: {classes[1]}." if len(classes) == 2 else ""
+    return [
+        f"Test: {metrics['split']['description']}.",
+        f"Rows: {rows['train']:,} to train, {rows['test']:,} to test.{positive}",
+    ]
+
+
+def reuse(metrics: Mapping[str, Any]) -> str:
+    """What must stand beside a run's times."""
+    reused = metrics.get("cache", {}).get("reused")
+    return f", with {reused:,} fit{'s' * (reused > 1)} from the cache" if reused else ""
+
+
+def sections(metrics: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    """What a verdict is given on: each of two layers, or else the whole model."""
+    layers = enumerate(metrics.get("layers", ()), start=1)
+    return {f"layer {number}": layer for number, layer in layers} or {"the model": metrics}
+
+
+def control_table(subject: str, section: Mapping[str, Any], metric: str) -> list[list[str]]:
+    """The headings, the model's row, and the controls' from the best down."""
+
+    def scores(values: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:
+        return [with_interval(values[name], intervals[name]) for name in intervals]
+
+    test, controls = section["test"], section["controls"]
+    span = " (95%)" if section["intervals"][metric] else ""
+    rows = [
+        ["test", f"AUROC{span}", f"AUPR{span}", f"model's lead in {HEADINGS[metric]}"],
+        [subject, *scores(test, section["intervals"]), ""],
+    ]
+    for name, control in sorted(controls.items(), key=lambda item: -item[1][metric]):
+        lead = with_interval(test[metric] - control[metric], control["lead_intervals"][metric], "+")
+        rows.append([control_name(name), *scores(control, control["intervals"]), lead])
+    return rows
+
+
+def caveats(metrics: Mapping[str, Any]) -> list[str]:
+    """Why a success here would not be one."""
+    crossed, tested = metrics["split"]["crossed"], metrics["rows"]["test"]
+    leak = f"under a leaky split, with {crossed:,} of {tested:,} test rows related to training rows"
+    return [text for text in (_NATURES.get(metrics["data"]["nature"]), crossed and leak) if text]
+
+
+def verdict(metrics: Mapping[str, Any]) -> str:
+    """One sentence, which starts with whatever undermines it."""
+    groups = metrics["split"]["test_groups"]
+    if not metrics["split"]["rankable"]:
+        finding = "there is no verdict: the jackknife's scores are optimistic, so use split=grouped"
+    elif groups < FEWEST_GROUPS:
+        finding = (
+            f"there is no verdict: with only {groups} unrelated group{'s' * (groups > 1)} of "
+            "test rows, the scores are too uncertain"
+        )
+    else:
+        findings = (_finding(*each, metrics["metric"]) for each in sections(metrics).items())
+        finding = "; ".join(findings)
+    sentence = ", ".join(filter(None, [", and ".join(caveats(metrics)), finding]))
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _finding(subject: str, section: Mapping[str, Any], metric: str) -> str:
+    control = section["controls"][section["best_control"]]
+    if (lead := control["lead_intervals"][metric]) is None:
+        return f"{subject} has too few unrelated groups of test rows for a verdict"
+    verb = "beats" if lead[0] > 0 else "is worse than" if lead[1] < 0 else "does not beat"
+    return (
+        f"{subject} {verb} the best control, {control_name(section['best_control'])} "
+        f"(test {HEADINGS[metric]} {section['test'][metric]:.3f} against {control[metric]:.3f}; "
+        f"95% interval of the difference {lead[0]:+.3f} to {lead[1]:+.3f})"
+    )
