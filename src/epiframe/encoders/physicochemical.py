@@ -13,7 +13,7 @@ from epiframe.encoders.counts import Counts, word_names
 from epiframe.encoders.properties import read_table, select
 
 # Electron-ion interaction pseudopotentials of A, C, G and T (Nair and Sreenadhan 2006).
-_POTENTIALS = np.array([0.1260, 0.1340, 0.0806, 0.1335])
+POTENTIALS = np.array([0.1260, 0.1340, 0.0806, 0.1335])
 
 
 class _ScaledFrequencies(Encoder):
@@ -77,5 +77,5 @@ class EIIP(_ScaledFrequencies):
     def _constants(self) -> tuple[int, dict[str, np.ndarray]]:
         sums = np.zeros(1)
         for _ in range(word_length(self.k)):
-            sums = np.add.outer(sums, _POTENTIALS).ravel()
+            sums = np.add.outer(sums, POTENTIALS).ravel()
         return self.k, {"EIIP": sums}

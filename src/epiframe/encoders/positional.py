@@ -3,10 +3,13 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
+from zlib import crc32
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from epiframe import alphabet
 from epiframe.encoders.base import Encoder
@@ -15,6 +18,7 @@ from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError, SequenceError
 
 _USUAL_LENGTH = 200  # stands in until `fit` has seen the real one
+_FOLDS = 5
 _ONE_HOT = np.eye(alphabet.UNKNOWN + 1, len(alphabet.BASES), dtype=np.float32)
 
 
@@ -25,7 +29,9 @@ class Positional(Encoder):
     """
 
     aligned: ClassVar[bool] = True
+    leaves_own_label_out: ClassVar[bool] = False  # whether `fit_transform` cross-fits
     length_ = 0
+    classes_: Sequence[Any] = (0, 1)
     each_part_: Sequence["Positional"] = ()
 
     @abstractmethod
@@ -40,8 +46,13 @@ class Positional(Encoder):
         """The number of adjacent bases that one position reads."""
         return 1
 
-    def learn(self, sequences: Sequence[str], labels: Any) -> None:
-        """Optional: what a subclass with `learns = True` takes from one part's training rows."""
+    def learn(self, counts: Counts, labels: np.ndarray) -> None:
+        """With `learns = True`: replace what was learned. The labels index `classes_`."""
+
+    def words(self, counts: Counts) -> np.ndarray:
+        """The word of `span()` bases at each position, a row a sequence; -1 if it is unknown."""
+        joined = counts.word_codes(self.span())
+        return sliding_window_view(joined, self.positions())[:: self.length_]
 
     def positions(self) -> int:
         return max((self.length_ or _USUAL_LENGTH) - self.span() + 1, 1)
@@ -71,8 +82,15 @@ class Positional(Encoder):
             self.length_ = Counter(lengths).most_common(1)[0][0]
             self._require_one_length(np.array(lengths), "the commonest is")
             Counts(first[:1]).require_length(self.span())
-            self.learn(first, y)
+            if self.learns:
+                self._learn_classes(Counts(list(first)), y)
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        if not self.fit(X, y).leaves_own_label_out:
+            return self.transform(X)
+        parts = zip(self.each_part_ or [self], as_sequences(X).T, strict=True)
+        return self._as_output(np.hstack([part._cross_fit(texts, y) for part, texts in parts]), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         names = [
@@ -93,6 +111,31 @@ class Positional(Encoder):
         return np.hstack(
             [part._matrix(sequences[:, [i]]) for i, part in enumerate(self.each_part_)]
         )
+
+    def _learn_classes(self, counts: Counts, y: Any) -> None:
+        counts.totals((0,))
+        if np.shape(y) != counts.lengths.shape or len(classes := np.unique(y)) < 2:
+            raise EpiframeError(
+                f"{type(self).__name__} learns from labels. Call fit(sequences, labels), with one "
+                "label for each sequence and two classes or more."
+            )
+        self.classes_ = classes.tolist()
+        self.learn(counts, np.searchsorted(classes, y))
+
+    def _cross_fit(self, sequences: np.ndarray, y: Any) -> np.ndarray:
+        """Each fold's vectors from the other folds' labels. Copies of a sequence share a fold.
+
+        Leaving out one row at a time is not enough: it shifts a value by a step whose direction
+        is the row's label, and trees learn to read that.
+        """
+        labels = np.searchsorted(self.classes_, y)
+        folds = np.array([crc32(sequence.encode()) % _FOLDS for sequence in sequences])
+        matrix, trained = np.zeros((len(sequences), self.width()), np.float32), copy(self)
+        for held in (folds == fold for fold in np.unique(folds)):
+            if not held.all():
+                trained.learn(Counts(list(sequences[~held])), labels[~held])
+                matrix[held] = trained._matrix(sequences[held, None])
+        return matrix
 
     def _require_one_length(self, lengths: np.ndarray, source: str) -> None:
         if (odd := np.flatnonzero(lengths != self.length_)).size:

@@ -13,6 +13,11 @@ from epiframe.errors import require_choice
 STEP_PARAMETERS = ("Twist", "Tilt", "Roll", "Shift", "Slide", "Rise")
 
 
+def property_table(k: int) -> dict[str, np.ndarray]:
+    """The standardised properties of dinucleotides (k = 2) or trinucleotides (k = 3)."""
+    return dict(read_table({2: "dinucleotide_properties", 3: "trinucleotide_properties"}[k]))
+
+
 @cache
 def read_table(name: str) -> dict[str, np.ndarray]:
     """Each property's values, in the order of the words."""

@@ -19,7 +19,7 @@ def _dinucleotides_apart(lag: int) -> Pattern:
     return (0, 1, lag, lag + 1)
 
 
-class _Pseudo(Encoder):
+class Pseudo(Encoder):
     """(f, w t) / (1 + w sum(t)), for word frequencies f and order terms t."""
 
     k: int
@@ -27,21 +27,21 @@ class _Pseudo(Encoder):
     w: float
 
     @abstractmethod
-    def _term_names(self) -> list[str]: ...
+    def term_names(self) -> list[str]: ...
 
     @abstractmethod
-    def _terms(self, counts: Counts) -> np.ndarray: ...
+    def terms(self, counts: Counts) -> np.ndarray: ...
 
     def width(self) -> int:
         require_integer("lam", self.lam, 1, LONGEST_LAG)
         require_number("w", self.w, 0)
-        return 4 ** word_length(self.k) + len(self._term_names())
+        return 4 ** word_length(self.k) + len(self.term_names())
 
     def names(self) -> list[str]:
-        return word_names(self.k) + self._term_names()
+        return word_names(self.k) + self.term_names()
 
     def factors(self, counts: Counts) -> Factors:
-        terms = self.w * self._terms(counts)
+        terms = self.w * self.terms(counts)
         denominators = 1 + terms.sum(axis=1)
         if not denominators.all():
             raise SequenceError(
@@ -55,7 +55,7 @@ class _Pseudo(Encoder):
 
 
 @dataclass(eq=False)
-class PseKNC(_Pseudo):
+class PseKNC(Pseudo):
     """Type II PseKNC, as in StackEPI: an order term for each lag and property."""
 
     k: int = 4
@@ -68,10 +68,10 @@ class PseKNC(_Pseudo):
     def _properties(self) -> dict[str, np.ndarray]:
         return select("dinucleotide_properties", self.properties)
 
-    def _term_names(self) -> list[str]:
+    def term_names(self) -> list[str]:
         return [f"{name}_lag{m}" for m in range(1, self.lam + 1) for name in self._properties()]
 
-    def _terms(self, counts: Counts) -> np.ndarray:
+    def terms(self, counts: Counts) -> np.ndarray:
         """tau(m, H): the mean of H(dinucleotide i) H(dinucleotide i + m) for i < L - k - m."""
         counts.require_length(self.k + self.lam + 1)
         products = np.array([np.outer(H, H).ravel() for H in self._properties().values()])
@@ -84,7 +84,7 @@ class PseKNC(_Pseudo):
 
 
 @dataclass(eq=False)
-class PseKNC1(_Pseudo):
+class PseKNC1(Pseudo):
     """Type I PseKNC, as in iEnhancer-EL: an order term for each lag."""
 
     k: int = 3
@@ -93,10 +93,10 @@ class PseKNC1(_Pseudo):
 
     space: ClassVar = ({"k": [2, 3, 4, 5]}, {"lam": [1, 5, 9, 13, 17]}, {"w": [0.1, 0.5, 0.9]})
 
-    def _term_names(self) -> list[str]:
+    def term_names(self) -> list[str]:
         return [f"theta{j}" for j in range(1, self.lam + 1)]
 
-    def _terms(self, counts: Counts) -> np.ndarray:
+    def terms(self, counts: Counts) -> np.ndarray:
         """theta(j): the mean squared difference in properties between dinucleotides j apart."""
         counts.require_length(max(self.k, self.lam + 2))
         patterns = [_dinucleotides_apart(j) for j in range(1, self.lam + 1)]

@@ -1,0 +1,1 @@
+"""The DNA descriptors of iLearnPlus as epiframe encoders, one module a family."""
