@@ -51,14 +51,25 @@ class Scanner:
     model: Model
     slider: Slider
     threshold: float
-    background: int = 0
+    background: int | None = 0  # with none, a window's score is that of its likeliest class
+    wave: int = 8  # batches for each thread, between one result and the next
 
     def scan(self, tracks: Iterable[Track]) -> Iterator[Scored]:
         batches = self._batches(tracks)
         with threads.single_threaded_libraries():
-            while wave := list(islice(batches, 8 * threads.budget())):
+            while wave := list(islice(batches, self.wave * threads.budget())):
                 for scored in threads.thread_map(self._score_batch, wave):
                     yield from scored
+
+    def scores(self, probabilities: np.ndarray) -> np.ndarray:
+        if self.background is None:
+            return np.asarray(probabilities.max(axis=1))
+        return 1 - probabilities[:, self.background]
+
+    def likeliest(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's likeliest class, other than the background."""
+        is_background = np.arange(probabilities.shape[1]) == self.background
+        return np.asarray(np.where(is_background, -1, probabilities).argmax(axis=1))
 
     def _batches(self, tracks: Iterable[Track]) -> Iterator[list[Stretch]]:
         """Short sequences go together, so that each call of a learner has enough to do."""
@@ -84,15 +95,14 @@ class Scanner:
 
         first, *second = self.model.predictor.layers
         found = self._probabilities(first, text, starts, unknowns <= _MOST_UNKNOWN * window)
-        scores = 1 - found[:, self.background]
+        scores = self.scores(found)
         hits = scores >= self.threshold
         if second:  # only the few windows that are called need the second layer
             found = self._probabilities(second[0], text, starts, hits)
             scores[hits & np.isnan(found[:, 0])] = np.nan
             classes = 1 + second[0].decide(found)
         else:
-            found[:, self.background] = -1
-            classes = found.argmax(axis=1)
+            classes = self.likeliest(found)
         calls = np.where(scores >= self.threshold, classes, -1)
 
         bounds = pairwise(np.cumsum([0, *map(len, offsets)]))

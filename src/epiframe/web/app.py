@@ -1,0 +1,92 @@
+"""The application: the page, the API and its docs, for one model."""
+
+import json
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from jinja2 import Environment, PackageLoader
+
+from epiframe.apply.model import Model
+from epiframe.encoders.batch import reads_rows
+from epiframe.errors import EpiframeError
+from epiframe.tables import as_json
+from epiframe.web import api, schema
+from epiframe.web.example import make_example
+from epiframe.web.guard import Guard
+from epiframe.web.jobs import Jobs
+from epiframe.web.scoring import has_background, trained_lengths, window_of
+
+_TEMPLATES = Environment(loader=PackageLoader("epiframe.web"), autoescape=True)
+
+
+def create_app(model: Model, hosts: Iterable[str] = ()) -> FastAPI:
+    """`hosts` are the names to answer under, besides localhost and numeric addresses."""
+    if model.n_parts > 2:
+        raise EpiframeError(
+            f"This model takes {model.n_parts} sequences a row, and only single sequences and "
+            "pairs can be served. Use `epiframe predict`."
+        )
+    # FastAPI's own docs pages load their scripts from another site.
+    app = FastAPI(
+        title="epiframe",
+        version=version("epiframe"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=_lifespan,
+        exception_handlers={RequestValidationError: _explain},
+    )
+    app.state.about, app.state.example = _about(model), make_example(model)
+    app.state.jobs = Jobs(model)
+    app.add_middleware(Guard, hosts=hosts)
+    app.include_router(api.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    page = _TEMPLATES.get_template("index.html").render(
+        about=app.state.about,
+        metrics=app.state.about.metrics,
+        lengths=trained_lengths(model),
+        has_background=has_background(model),
+        needs_places=any(map(reads_rows, model.encoders)),
+        too_large=schema.TOO_LARGE,
+    )
+
+    @app.get("/", include_in_schema=False)
+    async def index() -> HTMLResponse:
+        return HTMLResponse(page)
+
+    @app.get("/docs", include_in_schema=False)
+    def docs(request: Request) -> HTMLResponse:
+        template = _TEMPLATES.get_template("docs.html")
+        return HTMLResponse(template.render(openapi=app.openapi(), url=request.base_url))
+
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    app.state.jobs.close()
+
+
+def _about(model: Model) -> schema.About:
+    return schema.About(
+        classes=list(model.classes),
+        lengths=model.lengths.tolist(),
+        window=window_of(model),
+        members=[[member.name for member in layer.members] for layer in model.predictor.layers],
+        trained_on=model.provenance.name,
+        caveat=model.provenance.caveat,
+        metrics=json.loads(as_json(model.metrics)),
+    )
+
+
+async def _explain(request: Request, error: RequestValidationError) -> JSONResponse:
+    """A sentence, like every other error. FastAPI's own answer would repeat the whole input."""
+    first = error.errors()[0]
+    name = next(part for part in reversed(first["loc"]) if isinstance(part, str))
+    return JSONResponse({"detail": f"{name[:40]!a}: {first['msg']}. See /docs."}, 422)

@@ -1,0 +1,167 @@
+"""Runs submissions by turns, and bounds how many are in progress and how many are kept.
+
+Quick jobs have threads of their own. The others share one lane, a short turn each.
+"""
+
+import logging
+import re
+import secrets
+import shutil
+import tempfile
+import time
+from collections import OrderedDict
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+from typing import IO, NamedTuple
+
+from fastapi import HTTPException
+
+from epiframe import threads
+from epiframe.apply.model import Model
+from epiframe.errors import EpiframeError
+from epiframe.web import schema
+from epiframe.web.guard import busy
+from epiframe.web.results import Results
+from epiframe.web.scoring import Scoring
+
+MOST_RUNNING, MOST_LONG = 64, 16
+MOST_KEPT, MOST_KEPT_BYTES = 2000, 2 * 10**9
+_TURN_SECONDS = 0.1
+_BARE_SEQUENCE = re.compile(rb"\s*[A-Za-z]+\s*")
+# The readers' advice, where it is that of the command line.
+_ON_THE_WEB = {
+    " For a table, use dataset=table.": " Start each sequence with such a line.",
+    ", or choose an encoder or parameters that need fewer": "",
+    "with --background": "as the background",
+    "--background": "background",
+}
+
+
+class Input(NamedTuple):
+    name: str  # for messages
+    content: IO[bytes]
+
+
+class Job:
+    def __init__(
+        self, model: Model, root: Path, inputs: list[Input], options: schema.Options
+    ) -> None:
+        self.id = secrets.token_urlsafe(12)
+        self.folder = root / self.id
+        self.folder.mkdir()
+        self._names = {self.folder / f"input{n}": each.name for n, each in enumerate(inputs)}
+        for path, (_, content) in zip(self._names, inputs, strict=True):
+            with path.open("wb") as file:
+                start = content.read(1 << 20)
+                file.write(b">sequence\n" + start if _BARE_SEQUENCE.fullmatch(start) else start)
+                shutil.copyfileobj(content, file)
+        self.scoring = Scoring(model, list(self._names), options)
+        self._steps = self.scoring.steps(self.folder)
+        self.error: str | None = None
+        self.stopping, self.bytes = False, 0
+        self.ended: Future[None] = Future()
+        self.ended.set_running_or_notify_cancel()  # so that a waiter who gives up cannot cancel it
+
+    def take_turn(self) -> bool:
+        """Work for a moment, and say whether there is more to do."""
+        deadline, was_quick = time.monotonic() + _TURN_SECONDS, self.scoring.is_quick
+        try:
+            for _ in () if self.stopping else self._steps:
+                if time.monotonic() > deadline or self.scoring.is_quick != was_quick:
+                    return True
+            if self.scoring.summary is None:
+                self.error = "The job was stopped."
+            self._steps.close()
+        except EpiframeError as error:
+            self.error = str(error)
+            for old, new in (_ON_THE_WEB | self._names).items():
+                self.error = self.error.replace(str(old), new)
+        except Exception as error:  # a full disk, or a plugin's fault: other jobs must go on
+            logging.getLogger("epiframe").exception("A job failed")
+            self.error = f"The job failed ({type(error).__name__}). The server's log says why."
+        with suppress(OSError):
+            for path in self._names:
+                path.unlink()
+            self.bytes = sum(path.stat().st_size for path in self.folder.iterdir())
+        return False
+
+
+class Jobs:
+    def __init__(self, model: Model) -> None:
+        self._model, self._threads = model, threads.budget()
+        self._root = tempfile.TemporaryDirectory(prefix="epiframe-serve-")
+        self._quick, self._long = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+        self._running: dict[str, Job] = {}
+        self._kept: OrderedDict[str, Job] = OrderedDict()  # the least recently read first
+        self._kept_bytes, self._closed = 0, False
+        self._lock = Lock()
+
+    def start(self, inputs: list[Input], options: schema.Options) -> Job:
+        job = Job(self._model, Path(self._root.name), inputs, options)
+        with self._lock:
+            long = sum(not each.scoring.is_quick for each in (job, *self._running.values()))
+            full = len(self._running) >= MOST_RUNNING or self._closed
+            if full or (long > MOST_LONG and not job.scoring.is_quick):
+                shutil.rmtree(job.folder)
+                raise busy()
+            self._running[job.id] = job
+            self._queue(job)
+        return job
+
+    def find(self, id: str) -> Job:
+        with self._lock:
+            return self._find(id)
+
+    def results(self, id: str) -> Results:
+        with self._lock:
+            job = self._find(id)
+            if id in self._running or job.error or job.scoring.summary is None:
+                raise HTTPException(409, job.error or "The job is still running. Wait for it.")
+            return Results(job.folder, self._model.classes, job.scoring.summary)
+
+    def stop(self, id: str) -> None:
+        """End a running job, or forget one that has ended."""
+        with self._lock:
+            self._find(id).stopping = True
+            if id in self._kept:
+                self._forget(id)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed, running = True, list(self._running.values())
+        for job in running:
+            job.stopping = True
+        for job in running:
+            job.ended.result()
+        self._quick.shutdown()
+        self._long.shutdown()
+        self._root.cleanup()
+
+    def _find(self, id: str) -> Job:
+        if id in self._kept:
+            self._kept.move_to_end(id)
+        if job := self._running.get(id) or self._kept.get(id):
+            return job
+        raise HTTPException(404, "This job is unknown, or no longer kept. Submit it again.")
+
+    def _queue(self, job: Job) -> None:
+        lane, share = (self._quick, 1) if job.scoring.is_quick else (self._long, self._threads)
+        lane.submit(self._turn, job, share)
+
+    def _turn(self, job: Job, share: int) -> None:
+        with threads.limit(share):
+            if job.take_turn():
+                return self._queue(job)
+        with self._lock:
+            self._kept[job.id] = self._running.pop(job.id)
+            self._kept_bytes += job.bytes
+            while len(self._kept) > MOST_KEPT or self._kept_bytes > MOST_KEPT_BYTES:
+                self._forget(next(iter(self._kept)))
+            job.ended.set_result(None)
+
+    def _forget(self, id: str) -> None:
+        job = self._kept.pop(id)
+        self._kept_bytes -= job.bytes
+        shutil.rmtree(job.folder, ignore_errors=True)

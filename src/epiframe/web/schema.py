@@ -1,0 +1,119 @@
+"""What the API takes and gives. The OpenAPI schema, and so the docs page, is made from it."""
+
+from typing import Any, Literal
+
+from fastapi import UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+MOST_BYTES = 100_000_000  # of a request, and of its files once unpacked
+MOST_SEQUENCES = 1_000_000
+TOO_LARGE = (
+    f"The input is larger than the limit of {MOST_BYTES // 10**6} MB, packed or unpacked. "
+    "Split it, or use `epiframe scan` or `epiframe predict`, which have no limit."
+)
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    step: int | None = Field(
+        None, ge=1, le=10**9, description="Bases between windows: 1, or more for large inputs."
+    )
+    fpr: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Call at this false-positive rate, in place of the model's own threshold.",
+    )
+    background: str | None = Field(
+        None, description="Of three or more classes in one layer, the one that is not called."
+    )
+    whole: bool = Field(False, description="Score every sequence whole, however long it is.")
+
+
+class Pasted(Options):
+    fasta: str = Field(description="FASTA text; for a pair model, the enhancers.")
+    promoters: str | None = Field(None, description="For a pair model: a record for each enhancer.")
+
+
+class Uploaded(Options):
+    fasta: UploadFile = Field(description="A FASTA file, plain or gzip; of pairs, the enhancers.")
+    promoters: UploadFile | None = Field(None, description="For a pair model: the second file.")
+
+
+class Example(BaseModel):
+    fasta: str
+    promoters: str | None = None
+
+
+class About(BaseModel):
+    classes: list[str]
+    lengths: list[list[int]] = Field(description="Each part's least, median and greatest length.")
+    window: int | None = Field(description="Null if the model scores only whole rows.")
+    members: list[list[str]] = Field(description="For each layer.")
+    trained_on: str
+    caveat: str = Field(description="Empty if the model was trained on real DNA.")
+    metrics: dict[str, Any] = Field(description="Those of the run that made the model.")
+    most_bytes: int = MOST_BYTES
+
+
+class Sequence(BaseModel):
+    row: int = Field(description="Its position in the input, from 0.")
+    id: str
+    promoter_id: str | None
+    length: int
+    windows: int = Field(description="1 if it was scored whole.")
+    width: int = Field(description="Of each window.")
+    called: int = Field(description="Windows that are not of the background class.")
+    best_start: int | None = Field(description="Of the window with the highest score.")
+    score: float | None = Field(description="Of that window.")
+    predicted: str | None = Field(description="The class of that window.")
+    probabilities: list[float] | None = Field(description="By class, if it was scored whole.")
+    note: str
+
+
+class Sequences(BaseModel):
+    total: int
+    items: list[Sequence]
+
+
+class Window(BaseModel):
+    start: int = Field(description="From 0, as in BED.")
+    end: int
+    score: float | None = Field(description="Null where too many bases are unknown.")
+    predicted: str | None
+
+
+class Windows(BaseModel):
+    total: int
+    items: list[Window]
+
+
+class Bin(Window):
+    """Neighbouring windows, from the first one's start to the last one's end, and their best."""
+
+    mean: float | None
+
+
+class Summary(BaseModel):
+    sequences: int
+    windows: int
+    called: int
+    step: int
+    background: str | None = Field(description="A score is the probability of not being this.")
+    threshold: float | None = Field(description="Null if the likeliest class is taken.")
+    validation_fpr: float | None = Field(description="The share of negatives that reached it.")
+    notes: list[str]
+
+
+class Status(BaseModel):
+    id: str
+    state: Literal["running", "done", "failed"]
+    progress: float = Field(description="From 0 to 1.")
+    error: str | None
+    summary: Summary | None
+    sequences: Sequences | None = Field(description="The first 100, once it is done.")
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="What is wrong, and what to do.")

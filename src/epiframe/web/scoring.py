@@ -1,0 +1,180 @@
+"""Scores one submission, pausing often so that others can take turns.
+
+A sequence no longer than those of training is scored whole, as `predict` does. A longer one is
+cut into windows, as `scan` does.
+"""
+
+import json
+import math
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epiframe import progress
+from epiframe.apply.calls import background_class, threshold_at
+from epiframe.apply.model import Model
+from epiframe.apply.scan import Scanner
+from epiframe.data.fasta import read_records
+from epiframe.data.inputs import batches, read_rows
+from epiframe.data.sliding import Slider, fasta_tracks
+from epiframe.encoders.batch import reads_rows
+from epiframe.training.predictors import TwoLayers
+from epiframe.web import schema
+from epiframe.web.reading import checked_lengths, unpacked_sizes
+from epiframe.web.results import Writer
+
+_QUICK_BYTES, _QUICK_WINDOWS = 1 << 16, 2048
+_WINDOWS_BY_DEFAULT = 1_000_000
+_ROWS_A_TURN = 1024
+
+
+def window_of(model: Model) -> int | None:
+    slides = model.n_parts == 1 and not any(map(reads_rows, model.encoders))
+    return int(model.lengths[0, 1]) if slides else None
+
+
+def has_background(model: Model) -> bool:
+    return len(model.classes) == 2 or isinstance(model.predictor, TwoLayers)
+
+
+class Scoring:
+    def __init__(self, model: Model, files: list[Path], options: schema.Options) -> None:
+        self._model, self._files, self._options = model, files, options
+        self._bytes = sum(file.stat().st_size for file in files)
+        self._total = 0  # windows, once the input has been read
+        self.progress = 0.0
+        self.summary: schema.Summary | None = None
+
+    @property
+    def is_quick(self) -> bool:
+        return self._bytes <= _QUICK_BYTES and self._total <= _QUICK_WINDOWS
+
+    def steps(self, folder: Path) -> Generator[None, None, None]:
+        model, notes = self._model, list[str]()
+        with progress.listening(lambda event: notes.append(event.text)):
+            background, threshold = self._rule()
+        for size in unpacked_sizes(self._files):
+            self._bytes = max(self._bytes, size)
+            yield
+        lengths = yield from checked_lengths(self._files)
+        window = None if self._options.whole else window_of(model)
+        slid = lengths > (model.lengths[0, 2] if window else math.inf)
+        width, bases = window or 1, int(lengths[slid].sum())
+        coarser = 10 ** math.ceil(math.log10(max(1, bases / _WINDOWS_BY_DEFAULT)))
+        step = self._options.step or min(width, coarser)
+        self._total = int(np.where(slid, (lengths - width) // step + 1, 1).sum())
+        yield
+        slider = Slider(width, step, model.batch_rows)
+        scanner = Scanner(model, slider, threshold or 0, background, wave=1)
+        with closing(Writer(folder)) as writer:
+            for stage, rows in ((self._score_whole, ~slid), (self._scan, slid)):
+                for _ in stage(scanner, writer, rows, lengths) if rows.any() else ():
+                    self.progress = writer.windows / self._total
+                    yield
+        negatives = model.predictor.layers[0].false_alarms[background or 0]
+        self.summary = schema.Summary(
+            sequences=len(lengths),
+            windows=writer.windows,
+            called=writer.called,
+            step=step,
+            background=None if background is None else model.classes[background],
+            threshold=threshold,
+            validation_fpr=None if threshold is None else (negatives >= threshold).mean(),
+            notes=notes,
+        )
+
+    def _rule(self) -> tuple[int | None, float | None]:
+        """The background class and the threshold. Unless asked, calls are those of `predict`."""
+        model, name, fpr = self._model, self._options.background, self._options.fpr
+        if name is None and fpr is None and not has_background(model):
+            return None, None
+        background = background_class(model, name)
+        if fpr is None and has_background(model):
+            return background, model.predictor.layers[0].threshold
+        return background, threshold_at(model, background, fpr)
+
+    def _score_whole(
+        self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray
+    ) -> Iterator[None]:
+        model, numbers = self._model, iter(np.flatnonzero(chosen))
+        rows = compress(read_rows(self._files), chosen)
+        promoters = (header.id for path in self._files[1:] for header, _ in read_records(path))
+        for batch in batches(rows, min(model.batch_rows, _ROWS_A_TURN)):
+            found = model.score(batch)
+            scores, labels = scanner.scores(found), self._labels(scanner, found)
+            first, sizes = writer.windows, batch.lengths()
+            unlike = model.unlike_training(sizes)
+            writer.add_windows(scores, labels)
+            writer.add_sequences(
+                [
+                    {
+                        "row": (number := int(next(numbers))),
+                        "id": row.id or f"record{number + 1}",
+                        "promoter_id": next(promoters, None),
+                        "length": len(row.sequences[0]),
+                        "windows": 1,
+                        "width": len(row.sequences[0]),
+                        "called": int(label != scanner.background),
+                        "best_start": 0,
+                        "score": float(scores[index]),
+                        "predicted": model.classes[label],
+                        "probabilities": json.dumps(found[index].tolist()),
+                        "note": _unlike(model, sizes[index]) if unlike[index] else "",
+                        "first": first + index,
+                    }
+                    for index, (row, label) in enumerate(zip(batch.rows, labels, strict=True))
+                ]
+            )
+            yield
+
+    def _labels(self, scanner: Scanner, found: np.ndarray) -> np.ndarray:
+        predictor = self._model.predictor
+        if self._options.fpr is None and self._options.background is None:
+            return predictor.decide(found)
+        choose = (
+            predictor.decide_among_hits if isinstance(predictor, TwoLayers) else scanner.likeliest
+        )
+        is_call = scanner.scores(found) >= scanner.threshold
+        return np.where(is_call, choose(found), scanner.background or 0)
+
+    def _scan(
+        self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray
+    ) -> Iterator[None]:
+        numbers, slider = np.flatnonzero(chosen), scanner.slider
+        row: dict[str, Any] = {}
+        for stretch, starts, scores, calls in scanner.scan(
+            compress(fasta_tracks(self._files[0]), chosen)
+        ):
+            if stretch.start == 0:
+                length = int(lengths[number := int(numbers[stretch.track])])
+                row = {"row": number, "id": stretch.name, "length": length, "called": 0}
+                row |= {"windows": slider.windows_in(length), "width": slider.window}
+                row |= {"first": writer.windows, "probabilities": "null"}
+                unknown = 0
+            known = ~np.isnan(scores)
+            labels = np.where(known & (calls < 0), scanner.background or 0, calls)
+            writer.add_windows(scores, labels)
+            row["called"] += int((calls >= 0).sum())
+            unknown += int((~known).sum())
+            if known.any() and scores[best := np.nanargmax(scores)] > row.get("score", -1):
+                row["score"], row["best_start"] = float(scores[best]), int(starts[best])
+                row["predicted"] = self._model.classes[labels[best]]
+            if writer.windows == row["first"] + row["windows"]:
+                note = f"No score for {unknown:,} windows of mostly unknown bases."
+                writer.add_sequences([row | {"note": note if unknown else ""}])
+            yield
+
+
+def trained_lengths(model: Model) -> list[str]:
+    return [f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, _, b in model.lengths]
+
+
+def _unlike(model: Model, lengths: np.ndarray) -> str:
+    return (
+        f"Less reliable: it has {' and '.join(f'{length:,}' for length in lengths)} bases, and "
+        f"the model was trained on {' and '.join(trained_lengths(model))}."
+    )

@@ -1,0 +1,36 @@
+"""Runs the application under uvicorn."""
+
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+
+from epiframe.apply.model import Model
+from epiframe.web.app import create_app
+
+
+def run(
+    model: Model, listener: socket.socket, hosts: list[str], say: Callable[[str], None]
+) -> None:
+    """Serve until Ctrl-C, on a socket that is listening already."""
+    app = create_app(model, hosts)
+    address, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            name = f"[{host}]" if ":" in host else host
+            say(f"The model is ready; Ctrl-C stops it. Open:\nhttp://{name}:{port}/")
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.jobs.close()  # first, so that requests that wait for a job get their answer
+            await super().shutdown(sockets)
+
+    # A short job gives up the GIL hundreds of times, and would wait 5 ms for it after each.
+    sys.setswitchinterval(0.0005)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, ws="none")
+    with suppress(KeyboardInterrupt):
+        Server(config).run([listener])
