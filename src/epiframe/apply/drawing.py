@@ -23,59 +23,64 @@ _COLOURS = {"A": "#009E73", "C": "#0072B2", "G": "#E69F00", "T": "#D55E00"}
 _GREY = "#555555"
 _BARS = 25
 _LINE_BASES = 100
+_LEGEND = "Height: the mean log-odds lost by changing the base. Above the line, it helps the score."
 
 # A logo is laid out in inches, on one set of axes: a set for each line would take seconds.
 _WIDTH, _LEFT, _RIGHT, _TOP = 11.0, 0.7, 0.25, 0.7
-_HEADING, _RULER = 0.25, 0.3
+_HEADING, _RULER, _LOWEST_LETTER = 0.25, 0.3, 0.002
 
 
 def logo(found: Mutagenesis) -> Figure:
-    """Wrapped in lines, all on one scale."""
+    """Wrapped in lines. Each part of a pair has its own scale."""
     row, heights = found.row, found.heights()
     longest = max(map(len, heights))
     per_line = longest if longest <= 1.2 * _LINE_BASES else _LINE_BASES
-    lines = sum(math.ceil(len(each) / per_line) for each in heights)
-    line_height = float(np.clip(5 / lines, 0.5, 1.6))
+    lines = [math.ceil(len(each) / per_line) for each in heights]
+    line_height = float(np.clip(5 / sum(lines), 0.5, 1.6))
     heading = _HEADING * (len(heights) > 1)
-    total = _TOP + heading * len(heights) + lines * (line_height + _RULER)
-    figure = Figure((_WIDTH, total))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH), ylim=(-total, 0))
+    tops = -_TOP - np.cumsum([0, *(heading + count * (line_height + _RULER) for count in lines)])
+    figure = Figure((_WIDTH, -tops[-1]))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH), ylim=(tops[-1], 0))
     axes.set_axis_off()
 
-    low, high = min(0, *(each.min() for each in heights)), max(0, *(each.max() for each in heights))
-    label = f"{_shown(row.id) or f'Row {row.number}'}: score {found.ref[found.shown]:.4g}"
+    title = f"{_shown(row.id) or f'Row {row.number}'}: score {found.ref[found.shown]:.4g}"
     of_class = f" for {_shown(found.classes[found.shown])}" * (len(found.classes) > 2)
-    _write(axes, _LEFT, -0.28, label + of_class, size=12, weight="bold", color="black")
-    legend = "Height: the mean log-odds lost by changing the base. Tall letters support the score."
-    _write(axes, _LEFT, -0.5, legend if low < high else "No single change moves the score.", size=9)
-
-    step, scale = (_WIDTH - _LEFT - _RIGHT) / per_line, line_height / (high - low or 1)
-    letters: dict[str, list[np.ndarray]] = {base: [] for base in _COLOURS}
-    top = -_TOP
-    for name, text, own in zip(part_names(len(heights)), row.sequences, heights, strict=True):
+    _write(axes, _LEFT, -0.28, title + of_class, size=12, weight="bold", color="black")
+    moved = any(each.any() for each in heights)
+    _write(axes, _LEFT, -0.5, _LEGEND if moved else "No single change moves the score.", size=9)
+    for part, name in enumerate(part_names(len(heights))):
+        top = tops[part] - heading
         if heading:
-            top -= heading
-            _write(axes, _LEFT, top + 0.07, name, size=10, weight="bold")
-        for first in range(0, len(text), per_line):
-            zero, count = top - high * scale, min(per_line, len(text) - first)
-            axes.plot([_LEFT, _LEFT + count * step], [zero, zero], color="#bbbbbb", linewidth=0.5)
-            for value in (low, high) if (high - low) else ():
-                y = zero + value * scale
-                _write(axes, _LEFT - 0.08, y, f"{value:.2g}", ha="right", va="center")
-            for index in range(first, first + count):
-                x = _LEFT + (index - first) * step
-                if abs(height := own[index] * scale) > 1e-3:
-                    glyph = _glyph(text[index]).vertices * (0.94 * step, abs(height))
-                    letters[text[index]].append(glyph + np.array([x, zero + min(height, 0)]))
-                if index == first or (index + 1) % (10 if lines <= 10 else 20) == 0:
-                    y = top - line_height - 0.14
-                    _write(axes, x + step / 2, y, str(index + 1), ha="center")
-            top -= line_height + _RULER
-    for base, glyphs in letters.items():
-        if glyphs:
-            outline = Outline(np.vstack(glyphs), np.tile(_glyph(base).codes, len(glyphs)))
-            axes.add_artist(PathPatch(outline, facecolor=_COLOURS[base], linewidth=0, gid=base))
+            _write(axes, _LEFT, top + 0.08, name, size=10, weight="bold")
+        _draw_lines(axes, row.sequences[part], heights[part], top, per_line, line_height)
     return figure
+
+
+def _draw_lines(
+    axes: Axes, text: str, heights: np.ndarray, top: float, per_line: int, line_height: float
+) -> None:
+    low, high = min(0, heights.min()), max(0, heights.max())
+    step, scale = (_WIDTH - _LEFT - _RIGHT) / per_line, line_height / (high - low or 1)
+    letters: dict[str, list[np.ndarray]] = {}
+    for first in range(0, len(text), per_line):
+        zero, count = top - line_height - low * scale, min(per_line, len(text) - first)
+        axes.plot([_LEFT, _LEFT + count * step], [zero, zero], color="#bbbbbb", linewidth=0.5)
+        for value in {low, high}:
+            _write(
+                axes, _LEFT - 0.08, zero + value * scale, f"{value:.2g}", ha="right", va="center"
+            )
+        for index in range(first, first + count):
+            x = _LEFT + (index - first) * step
+            if abs(height := heights[index] * scale) > _LOWEST_LETTER:
+                glyph = _glyph(text[index]).vertices * (0.94 * step, abs(height))
+                corner = np.array([x, zero + min(height, 0)])
+                letters.setdefault(text[index], []).append(glyph + corner)
+            if index == first or (index + 1) % (10 if len(text) <= 1000 else 20) == 0:
+                _write(axes, x + step / 2, top - line_height - 0.14, str(index + 1), ha="center")
+        top -= line_height + _RULER
+    for base, glyphs in letters.items():
+        outline = Outline(np.vstack(glyphs), np.tile(np.asarray(_glyph(base).codes), len(glyphs)))
+        axes.add_artist(PathPatch(outline, facecolor=_COLOURS[base], linewidth=0))
 
 
 def feature_bars(features: Columns) -> Figure:
@@ -83,10 +88,12 @@ def feature_bars(features: Columns) -> Figure:
         features[column][:_BARS] for column in ("feature", "members", "importance")
     )
     if len(set(members)) > 1:
-        names = [f"{name}  ({_shown(own, 30)})" for name, own in zip(names, members, strict=True)]
+        encoders = [_shown(each.partition(" + ")[0], 30) for each in members]
+        names = [f"{name}  in {own}" for name, own in zip(names, encoders, strict=True)]
     signs = np.sign(features.get("effect", np.zeros(_BARS))[: len(names)])
     figure = Figure((8, 1.5 + 0.24 * len(names)), layout="constrained")
-    axes = figure.add_subplot(title="The features that the model relies on for these rows")
+    axes = figure.add_subplot()
+    figure.suptitle("The features that the model relies on for these rows")
     for sign, colour, label in (
         (1, _COLOURS["T"], "more of it raises the score"),
         (-1, _COLOURS["C"], "more of it lowers the score"),

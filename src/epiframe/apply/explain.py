@@ -35,12 +35,12 @@ _RESULTS = ("effects.tsv", "features.tsv", "features.svg", "features.png", "logo
 class Explanation:
     effects: "pd.DataFrame"
     features: "pd.DataFrame"
-    _rows: list[Mutagenesis]
+    rows: list[Mutagenesis]
 
     def logo(self, row: int = 0) -> "Figure":
         from epiframe.apply import drawing
 
-        return drawing.logo(self._rows[row])
+        return drawing.logo(self.rows[row])
 
 
 def explain(model: Model, sequences: Any) -> Explanation:
@@ -81,7 +81,7 @@ def write(
         def drawn() -> Iterator[Columns]:
             for number, found in enumerate(mutate(model, rows)):
                 if number < logos:
-                    name = re.sub(r"[^A-Za-z0-9-]+", "_", found.row.id)[:40]
+                    name = re.sub(r"[^A-Za-z0-9-]+", "_", found.row.id).strip("_")[:40]
                     save(drawing.logo(found), f"logo_{found.row.number}_{name}".rstrip("_"))
                 yield found.columns()
 

@@ -16,14 +16,15 @@ from epiframe import progress, threads
 from epiframe.apply.effects import class_columns, log_odds
 from epiframe.apply.model import Model
 from epiframe.data.dataset import Dataset
-from epiframe.data.rows import Row, part_prefixes
+from epiframe.data.rows import Row
 from epiframe.encoders.batch import learns, reads_rows
 from epiframe.tables import Columns
 from epiframe.training.features import Features, encoder_key
+from epiframe.training.joined import column_names
 from epiframe.training.members import FittedMember
 
-MOST_FEATURES = 64
-_FEWEST_PAIRS, _MOST_PAIRS = 32, 128
+MOST_FEATURES = 40
+_FEWEST_PAIRS, _MOST_PAIRS = 16, 128
 _GC_SHARES = (0.3, 0.7)
 _BATCH_CELLS = 1 << 23
 
@@ -46,12 +47,17 @@ def relied_on(model: Model, rows: Sequence[Row]) -> Columns:
     with threads.single_threaded_libraries(), progress.task("Weighing features"):
         probe = _Probe(model, _paired(rows, np.random.default_rng(0)))
         blocks, moves = probe.strongest()
-    names = {each: _names(each, model.n_parts) for each in {block.encoding for block in blocks}}
+    if len(rows) == 1 and any(map(reads_rows, model.encoders)):
+        progress.note("Coordinates and columns can be weighed only between rows: give two or more.")
+    names = {
+        each: column_names(each.members[0].encoders, each.matrix.shape[1])
+        for each in {block.encoding for block in blocks}
+    }
     higher = np.array([np.sign(_gaps(each.matrix[:, columns[0]])) for each, columns in blocks])
     effects = (higher.reshape(*moves.shape[:2], 1) * moves).mean(axis=1)
     return {
         "feature": [names[each][columns[0]] for each, columns in blocks],
-        "members": [" ".join(dict.fromkeys(m.name for m in each.members)) for each, _ in blocks],
+        "members": ["; ".join(dict.fromkeys(m.name for m in each.members)) for each, _ in blocks],
         "importance": _importance(moves).tolist(),
     } | class_columns("effect", model.classes, effects)
 
@@ -98,7 +104,7 @@ class _Probe:
         readers: dict[Any, list[FittedMember]] = {}
         for member in (member for layer in model.predictor.layers for member in layer.members):
             first = member.encoders[0]
-            key = member if reads_rows(first) or learns(first) else encoder_key(first)
+            key = member if learns(first) else encoder_key(first)
             readers.setdefault(key, []).append(member)
         self._encodings = [
             _Encoding(members, features.matrix(members[0].encoders, rows))
@@ -157,14 +163,3 @@ class _Probe:
 def _split(block: _Block, count: int) -> list[_Block]:
     """Neighbouring columns are often alike, so they are dealt to different blocks."""
     return [_Block(block.encoding, block.columns[first::count]) for first in range(count)]
-
-
-def _names(encoding: _Encoding, parts: int) -> list[str]:
-    encoders = encoding.members[0].encoders
-    prefixes = ("",) if reads_rows(encoders[0]) else part_prefixes(parts)
-    numbered = [f"x{column}" for column in range(encoding.matrix.shape[1] // len(encoders))]
-    return [
-        f"{prefix}{name}"
-        for prefix, encoder in zip(prefixes, encoders, strict=True)
-        for name in getattr(encoder, "get_feature_names_out", lambda: numbered)()
-    ]

@@ -12,7 +12,7 @@ from epiframe.data.genome import Genome
 from epiframe.data.rows import Place, Row, parse_place
 from epiframe.data.text import File
 from epiframe.data.vcf import Allele, read_vcf
-from epiframe.data.windows import Cutter, cut, open_genome, why_missing
+from epiframe.data.windows import cut, open_genome, why_missing
 from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError
 from epiframe.tables import Columns
@@ -102,8 +102,11 @@ class VariantScorer:
             return ()
         if not (place := parse_place(name)):
             raise EpiframeError(f"'{name}' is no place. Write the partner like chr1:1000-3000.")
-        cutter = Cutter(self._genome, [width], False, "another place")
-        return cutter([Row(name, places=(place,), origin="The partner")])[0].sequences
+        if reason := why_missing(self._genome, place):
+            raise EpiframeError(f"The partner {place} {reason}. Check its place and assembly.")
+        if not (sequence := cut(self._genome, place.centred(width))).strip("N"):
+            raise EpiframeError(f"The partner {place} is unknown (N) in {self._genome.name}.")
+        return (sequence,)
 
     def table(self, vcf: File, with_sequences: bool = False) -> Iterator[Columns]:
         """A row for each allele, in input order."""

@@ -1,12 +1,13 @@
 """Commands that say what changes to the DNA do to a model's score."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from epiframe import progress
 from epiframe.cli import options
-from epiframe.cli.applying import load_model
+from epiframe.cli.applying import _open, load_model
 from epiframe.cli.terminal import showing_progress
 
 
@@ -39,7 +40,7 @@ def variants(
 
     \b
     epiframe variants run1/model.skops snps.vcf --genome hg19.fa -o effects.tsv
-    epiframe variants pairs/model.skops snps.vcf --genome hg19.fa --promoter chr20:30309000-30311000
+    epiframe variants pairs/model.skops snps.vcf --genome hg19.fa --promoter chr1:8000-10000
     """
     options.protect_inputs(output, [model_path, vcf, genome])
     with showing_progress(table_on_stdout=output is None):
@@ -55,8 +56,13 @@ def variants(
 
 @click.command()
 @options.model
-@click.argument("inputs", nargs=-1, required=True, type=options.FILE)
-@options.output("A folder for the tables and figures; without it, only the effects are written.")
+@click.argument("inputs", nargs=-1, type=options.FILE)
+@click.option(
+    "-o",
+    "--output",
+    type=options.FILE,
+    help="A folder for the tables and figures. Without it, only the effects are printed.",
+)
 @click.option(
     "--format",
     "formats",
@@ -73,6 +79,10 @@ def variants(
     show_default=True,
     help="Draw this many rows, from the first on.",
 )
+@options.enhancers
+@options.promoters
+@options.max_distance
+@options.cell_line
 @options.genome
 @options.missing
 @options.trust
@@ -86,6 +96,7 @@ def explain(
     genome: str | None,
     missing: str,
     trust: tuple[str, ...],
+    **reading: Any,
 ) -> None:
     """Show which bases and features give DNA its score.
 
@@ -98,8 +109,8 @@ def explain(
     with showing_progress(table_on_stdout=output is None):
         model = load_model(model_path, trust)
         from epiframe.apply import explain, predict
-        from epiframe.data.inputs import read_rows
 
-        rows = read_rows(inputs, column_names=model.provenance.column_names)
+        rows = _open(inputs, model.provenance, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
-        explain.write(model, rows, cutter, output, formats, logos)
+        folder = None if str(output) == "-" else output
+        explain.write(model, rows, cutter, folder, formats, logos)
