@@ -10,6 +10,8 @@ from epiframe.data.text import open_text
 from epiframe.errors import EpiframeError
 from epiframe.web.schema import MOST_BYTES, MOST_SEQUENCES, TOO_LARGE
 
+_LONGEST_NAME = 1000  # a download repeats it for every window
+
 
 def unpacked_sizes(files: list[Path]) -> Iterator[int]:
     """The size so far, as the files are read."""
@@ -28,6 +30,11 @@ def checked_lengths(files: list[Path]) -> Generator[None, None, np.ndarray]:
     for path, lengths in zip(files, found, strict=True):
         for track in fasta_tracks(path):
             lengths.append(0)
+            if len(track.name) > _LONGEST_NAME:
+                raise EpiframeError(
+                    f"{path}, record {len(lengths):,}: the name has more than {_LONGEST_NAME:,} "
+                    "characters. Shorten it, and start the sequence on a line of its own."
+                )
             for piece in track.pieces:
                 lengths[-1] += len(piece)
                 yield

@@ -18,8 +18,8 @@ from epiframe import progress
 from epiframe.apply.calls import background_class, threshold_at
 from epiframe.apply.model import Model
 from epiframe.apply.scan import Scanner
-from epiframe.data.fasta import read_records
-from epiframe.data.inputs import batches, read_rows
+from epiframe.data.fasta import read_fasta, read_records, read_side_by_side
+from epiframe.data.inputs import batches
 from epiframe.data.sliding import Slider, fasta_tracks
 from epiframe.encoders.batch import reads_rows
 from epiframe.training.predictors import TwoLayers
@@ -101,7 +101,7 @@ class Scoring:
         self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray
     ) -> Iterator[None]:
         model, numbers = self._model, iter(np.flatnonzero(chosen))
-        rows = compress(read_rows(self._files), chosen)
+        rows = compress(read_side_by_side(self._files, read_fasta(self._files[0])), chosen)
         promoters = (header.id for path in self._files[1:] for header, _ in read_records(path))
         for batch in batches(rows, min(model.batch_rows, _ROWS_A_TURN)):
             found = model.score(batch)

@@ -10,6 +10,7 @@ function shape(tag, attributes) {
 export function track(bins, colourOf, { threshold = null, means = false } = {}) {
   const viewBox = `0 0 ${bins.length || 1} 1`;
   const svg = shape("svg", { viewBox, preserveAspectRatio: "none", role: "img" });
+  svg.style.shapeRendering = means ? "auto" : "crispEdges";
   svg.ariaLabel = "Scores along the sequence";
   const width = bins.length > 60 ? 1 : 0.9;
   const outlines = new Map();
