@@ -80,3 +80,16 @@ def subsequence(s, k, delta):
         if known(word):
             sums[word] += 1 if span == k else delta**span
     return np.array(list(sums.values()))
+
+
+def gapped(s, span, k, pooled):
+    """By column name: each window's words, with every choice of informative positions."""
+    columns = {}
+    for kept in combinations(range(span), k):
+        found = ["".join(s[start + i] for i in kept) for start in range(len(s) - span + 1)]
+        for word, frequency in zip(words(k), frequencies(found, k), strict=True):
+            name = "".join(word[kept.index(i)] if i in kept else "." for i in range(span))
+            other = name[::-1].translate(str.maketrans("ACGT", "TGCA"))
+            name = other if pooled and other in columns else name
+            columns[name] = columns.get(name, 0) + frequency
+    return columns

@@ -15,11 +15,22 @@ from sklearn.preprocessing import StandardScaler
 from support import random_dna
 
 from epiframe import encoders, threads
-from epiframe.encoders import CKSNAP, DPCP, EIIP, TPCP, Kmer, PseKNC, PseKNC1, Subsequence
+from epiframe.encoders import (
+    CKSNAP,
+    DPCP,
+    EIIP,
+    TPCP,
+    GappedKmer,
+    Kmer,
+    PseKNC,
+    PseKNC1,
+    Subsequence,
+)
 from epiframe.errors import EpiframeError
 
 REFERENCE = json.loads((Path(__file__).parent / "files" / "encoder_values.json").read_text())
 ALL = [Kmer(), CKSNAP(), DPCP(), TPCP(), EIIP(), PseKNC(), PseKNC1(), Subsequence()]
+ALL += [GappedKmer(l=4, k=3)]
 
 DEFINITIONS = [
     (Kmer(), lambda s: np.concatenate([brute_force.kmer(s, k) for k in (1, 2, 3, 4)])),
@@ -53,6 +64,17 @@ def test_agrees_with_the_definition(encoder, definition, lengths):
     sequences = [random_dna(rng, n, unknown) for n in lengths for unknown in (0, 0.05)]
     expected = [definition(sequence) for sequence in sequences]
     np.testing.assert_allclose(encoder.transform(sequences), expected, rtol=2e-5, atol=1e-9)
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize(("span", "k"), [(6, 4), (5, 2), (3, 3), (4, 1)])
+def test_gapped_kmers_agree_with_the_definition(span, k, pooled):
+    rng = np.random.default_rng(6)
+    sequences = [random_dna(rng, n, unknown) for n in (25, 1300) for unknown in (0, 0.05)]
+    expected = pd.DataFrame([brute_force.gapped(s, span, k, pooled) for s in sequences])
+    encoder = GappedKmer(span, k, pooled)
+    assert encoder.names() == list(expected)
+    np.testing.assert_allclose(encoder.transform(sequences), expected, rtol=1e-5)
 
 
 @given(
@@ -113,6 +135,8 @@ def test_unusable_sequences_are_named(encoder, bad, message):
         (Kmer(k=0), "whole number"),
         (Kmer(k=2.5), "whole number"),
         (Kmer(k=[]), "empty"),
+        (GappedKmer(l=3), "l must be a whole number from 4"),
+        (GappedKmer(l=20, k=10), "cannot fit in memory"),
         (PseKNC(w=-1), "w must be"),
         (Subsequence(delta=2), "delta must be"),
         (DPCP(["Twits"]), "Did you mean 'Twist'"),

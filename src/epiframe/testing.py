@@ -7,6 +7,7 @@ def test_my_encoder():
 import pickle
 import tempfile
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from epiframe.apply import model_file
 from epiframe.data.dataset import Dataset
 from epiframe.data.load import load
 from epiframe.data.rows import Place, Row
-from epiframe.encoders.batch import learns
+from epiframe.encoders.batch import learns, reads_rows
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.metrics import ranking
 from epiframe.training.features import Features, fit_encoder
@@ -49,11 +50,12 @@ def check_dataset(name: str, params: Mapping[str, Any] | None = None) -> None:
 
 def check_encoder(encoder: Any) -> None:
     rows = _rows(classes=2)
+    features = Features(rows, both_strands=False)
     _check_parameters(encoder)
 
     def matrix(encoders: list[Any], subset: Dataset = rows) -> np.ndarray:
         try:
-            return Features(rows, both_strands=False).matrix(encoders, subset)
+            return features.matrix(encoders, subset)
         except EpiframeError as error:
             raise AssertionError(f"The plugin fails on DNA with a few Ns: {error}") from error
 
@@ -64,8 +66,13 @@ def check_encoder(encoder: Any) -> None:
     _require_close(matrix(fitted, rows[5:6]), X[5:6], "lets other rows change a row's vector")
     _require_close(matrix(fit_encoder(encoder, rows)), X, "is not repeatable")
     if not learns(encoder):
-        other = clone(encoder).fit(list(rows.sequences[:20]), rows.labels[:20])
+        some = rows[:20] if reads_rows(encoder) else list(rows.sequences[:20])
+        other = clone(encoder).fit(some, rows.labels[:20])
         _require_close(matrix([other]), X, "learns from the data, but does not say so")
+    if getattr(encoder, "leaves_own_label_out", False):
+        flipped = replace(rows, labels=rows.labels ^ (np.arange(len(rows)) == 0))
+        own, changed = (features.training_matrix(encoder, each)[1][:1] for each in (rows, flipped))
+        _require_close(changed, own, "lets a training row's own label into its vector")
     if hasattr(fitted[0], "get_feature_names_out"):
         names = fitted[0].get_feature_names_out()
         _require(len(set(names)) == len(names) == X.shape[1], "needs one distinct name a column")
