@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pair_files import write_epivan, write_speid
 from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier
 from support import cli, in_new_process, read_tsv, write_fasta, write_table
@@ -23,10 +24,18 @@ BUILT_IN = [
 
 @pytest.mark.parametrize(("kind", "name"), BUILT_IN)
 def test_built_ins_conform(kind, name, request):
-    if name in ("ienhancer", "targetfinder"):
+    if name in ("ienhancer", "targetfinder", "bengi"):
         request.getfixturevalue("real_data")
     write_table()
+    Path("x.bed").write_text("1\t500\t900\n")
+    Path("x.bedpe").write_text("1 5 9 1 15 19 1\n1 5 9 1 25 29 0\n")
+    pairs = [("ACGT", "GG", 1), ("ACCT", "GG", 0)]
     params = {
+        "bed": {"positive": "x.bed", "genome": "decoy"},
+        "pairs": {"path": "x.bedpe", "genome": "decoy"},
+        "bengi": {"name": "HeLa.HiC", "genome": "decoy", "window": 50},
+        "speid": {"path": write_speid("x.h5", {"K562": pairs})},
+        "epivan": {"path": write_epivan("epivan", "K562", imbltrain=pairs)},
         "custom": {"_target_": "sklearn.naive_bayes.GaussianNB"},
         "fasta": {"path": write_fasta("x.fa", ["AC", "AG"], ["a|1|training", "b|0|training"])},
         "table": {"path": "rows.tsv"},

@@ -10,8 +10,8 @@ from support import write_fasta
 from epiframe.data.bed import read_bed
 from epiframe.data.fasta import read_fasta
 from epiframe.data.load import load
+from epiframe.data.positions import coordinates
 from epiframe.data.rows import Place, parse_place
-from epiframe.data.table import coordinates
 from epiframe.errors import EpiframeError
 
 FASTA = ">a|1|training first\nACGTACGTNA\n>é|0|training\nTTGACCATGG\n"

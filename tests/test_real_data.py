@@ -2,6 +2,7 @@ import pytest
 
 import epiframe
 from epiframe.alphabet import reverse_complement
+from epiframe.data.windows import open_genome
 from epiframe.evaluation.splits import Split
 
 pytestmark = pytest.mark.usefixtures("real_data")
@@ -61,3 +62,15 @@ def test_targetfinder_on_the_real_genome(real_data):
     assert {tuple(lengths) for lengths in dataset.lengths()} == {(3000, 2000)}
     with pytest.raises(epiframe.EpiframeError, match=r"NHEK\.csv, line 2.*chr1.*lacks"):
         epiframe.load_dataset([*DECOY[:2], genome])
+
+
+def test_bengi_on_the_real_genome(real_data):
+    if not (file := real_data / "genome/hg19_chr20_chrX.fa.gz").exists():
+        pytest.skip("the genome is not among the downloads")
+    data = ["dataset=bengi", "dataset.name=HeLa.HiC", f"dataset.genome={file}"]
+    dataset = epiframe.load_dataset([*data, "dataset.missing=skip"])
+    assert dataset.class_counts() == {"0": 2122, "1": 170}
+    assert dataset.repeats()["repeated"] > 0
+    row = next(row for row in dataset.rows if row.places[1].strand == "-")
+    forward = open_genome(file, 0).fetch(*row.places[1][:3]).upper()
+    assert row.sequences[1] == reverse_complement(forward)

@@ -1,6 +1,5 @@
 """Commands that read DNA and write a table."""
 
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +21,38 @@ def load_model(path: Path, trust: tuple[str, ...]) -> Any:
     return model
 
 
+def _open(
+    inputs: tuple[Path, ...],
+    trained: Any,
+    enhancers: Path | None,
+    promoters: Path | None,
+    cell_line: str | None,
+    max_distance: int | None = None,
+) -> Any:
+    """The `Source` of unlabelled rows that a command's arguments describe."""
+    from epiframe.data.inputs import element_pairs, open_input, refuse_columns
+
+    if not (enhancers or promoters or max_distance is not None):
+        if not inputs:
+            raise click.UsageError("Give INPUTS, or --enhancers, --promoters and --max-distance.")
+        return open_input(inputs, trained=trained, cell_line=cell_line)
+    if not (enhancers and promoters) or len(inputs) + (max_distance is not None) != 1 or cell_line:
+        raise click.UsageError(
+            "--enhancers and --promoters go together, with --max-distance or one file of loops."
+        )
+    if trained:
+        refuse_columns(enhancers, trained)
+    return element_pairs(enhancers, promoters, inputs[0] if inputs else None, max_distance)
+
+
 @click.command()
 @options.model
-@click.argument("inputs", nargs=-1, required=True, type=options.FILE)
+@click.argument("inputs", nargs=-1, type=options.FILE)
 @options.output("A .tsv or .csv file, or either with .gz.")
+@options.enhancers
+@options.promoters
+@options.max_distance
+@options.cell_line
 @options.genome
 @options.missing
 @options.trust
@@ -37,23 +64,27 @@ def predict(
     genome: str | None,
     missing: str,
     trust: tuple[str, ...],
+    **reading: Any,
 ) -> None:
     """Score new DNA with a saved model.
 
-    INPUTS is a FASTA file or a table. A pair model takes a table with `enhancer` and `promoter`,
-    or two FASTA files whose records align.
+    INPUTS is anything that training takes: FASTA, a table, BED, BEDPE, a table of TargetFinder
+    or BENGI, SPEID's file, EPIVAN's folder, or two FASTA files whose records align.
 
     \b
     epiframe predict run1/model.skops new.fa -o scores.tsv
+    epiframe predict run2/model.skops pairs.bedpe --genome hg19.fa
+    epiframe predict run2/model.skops --enhancers peaks.bed --promoters genes.gtf \\
+        --max-distance 500000 --genome hg19.fa
     """
-    options.protect_inputs(output, [model_path, *inputs, genome])
+    elements = reading["enhancers"], reading["promoters"]
+    options.protect_inputs(output, [model_path, *inputs, *elements, genome])
     with showing_progress(table_on_stdout=output is None):
         model = load_model(model_path, trust)
         from epiframe.apply import predict
-        from epiframe.data.inputs import read_rows
         from epiframe.tables import write_table
 
-        rows = read_rows(inputs, column_names=model.provenance.column_names)
+        rows = _open(inputs, model.provenance, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         count = write_table(output, predict.predict(model, rows, cutter))
         if output:
@@ -64,10 +95,13 @@ def predict(
 @options.model
 @click.argument("inputs", nargs=-1, type=options.FILE)
 @click.option("--labels", type=options.FILE, help="For FASTA: a label a line, or id and label.")
-@click.option("--positive", type=options.FILE, help="FASTA of the positive class.")
-@click.option("--negative", type=options.FILE, help="FASTA of the negative class.")
+@click.option("--positive", type=options.FILE, help="A file of the positive class.")
+@click.option("--negative", type=options.FILE, help="A file of the negative class.")
 @click.option("-o", "--output", type=options.FILE, help="Also write the metrics there, as JSON.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@options.enhancers
+@options.promoters
+@options.cell_line
 @options.genome
 @options.missing
 @options.trust
@@ -80,13 +114,17 @@ def evaluate(
     negative: Path | None,
     output: Path | None,
     as_json: bool,
+    enhancers: Path | None,
+    promoters: Path | None,
+    cell_line: str | None,
     genome: str | None,
     missing: str,
     trust: tuple[str, ...],
 ) -> None:
     """Measure a saved model on labelled DNA.
 
-    INPUTS is a table with `label`, or FASTA with --labels or with headers like `>name|1|testing`.
+    INPUTS is anything that training takes with its labels; FASTA needs --labels or headers like
+    `>name|1|testing`. With --enhancers and --promoters, --positive is a file of loops.
     Rows are not checked for copies of the model's training rows; a run with dataset.test is.
 
     \b
@@ -96,19 +134,29 @@ def evaluate(
     by_class = positive and negative and not (inputs or labels)
     if not by_class and (positive or negative or not inputs):
         raise click.UsageError("Give either INPUTS, or both --positive and --negative.")
-    options.protect_inputs(output, [model_path, *inputs, labels, positive, negative, genome])
+    if (enhancers or promoters) and not by_class:
+        raise click.UsageError("--enhancers and --promoters need --positive LOOPS and --negative.")
+    files = [model_path, *inputs, labels, positive, negative, enhancers, promoters, genome]
+    options.protect_inputs(output, files)
     with showing_progress():
         model = load_model(model_path, trust)
         from epiframe.apply import predict
-        from epiframe.data.fasta import read_fasta
-        from epiframe.data.inputs import read_rows
+        from epiframe.data.inputs import open_input
 
         if positive and negative:
             if len(model.classes) > 2:
                 raise EpiframeError("This model has more than two classes: give labelled INPUTS.")
-            rows: Any = chain(*map(read_fasta, (negative, positive), model.classes))
+            sources = (
+                _open((negative,), model.provenance, None, None, cell_line),
+                _open((positive,), model.provenance, enhancers, promoters, cell_line),
+            )
+            rows: Any = (
+                row._replace(label=label)
+                for source, label in zip(sources, model.classes, strict=True)
+                for row in source.rows
+            )
         else:
-            rows = read_rows(inputs, True, labels, model.provenance.column_names)
+            rows = open_input(inputs, True, labels, model.provenance, cell_line).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         metrics = predict.evaluate(model, rows, cutter)
 
@@ -125,11 +173,15 @@ def evaluate(
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, required=True, type=options.FILE)
+@click.argument("inputs", nargs=-1, type=options.FILE)
 @click.option("--encoder", "name", default="kmer", show_default=True, help="Any installed encoder.")
 @click.option("-p", "--param", "params", multiple=True, metavar="KEY=VALUE", help="A parameter.")
 @click.option("--strand", type=click.Choice(["given", "both"]), default="given")
 @options.output("A .tsv, .csv, .npy, .h5 or .svm file.")
+@options.enhancers
+@options.promoters
+@options.max_distance
+@options.cell_line
 @options.genome
 @click.option("--window", type=click.IntRange(min=1), multiple=True, help="Length, once a part.")
 @options.missing
@@ -143,10 +195,12 @@ def encode(
     genome: str | None,
     window: tuple[int, ...],
     missing: str,
+    **reading: Any,
 ) -> None:
     """Write the features of each sequence.
 
-    INPUTS is a FASTA file or a table; for pairs, a table or two FASTA files.
+    INPUTS is anything that `predict` takes. Without --window, BED is cut to 300 bases and pairs
+    to 3000 and 2000, as in training.
 
     \b
     epiframe encode new.fa --encoder pseknc -o features.tsv
@@ -154,17 +208,17 @@ def encode(
     """
     if window and not genome:
         raise click.UsageError("--window has no effect without --genome.")
-    options.protect_inputs(output, [*inputs, genome])
+    options.protect_inputs(output, [*inputs, reading["enhancers"], reading["promoters"], genome])
     with showing_progress(table_on_stdout=output is None):
         from epiframe.apply.export import export
-        from epiframe.data.inputs import read_rows
         from epiframe.data.windows import Cutter, open_genome
 
         encoder = plugins.find("encoder", name).build(dict(map(_parameter, params)))
-        cutter = None
+        source, cutter = _open(inputs, None, **reading), None
         if genome:
-            cutter = Cutter(open_genome(genome, 0), window, missing == "skip", "--missing skip")
-        export(encoder, read_rows(inputs), output, strand == "both", cutter)
+            widths = window or source.window
+            cutter = Cutter(open_genome(genome, 0), widths, missing == "skip", "--missing skip")
+        export(encoder, source.rows, output, strand == "both", cutter)
         if output:
             progress.note(f"Wrote {output}")
 

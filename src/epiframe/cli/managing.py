@@ -40,6 +40,7 @@ def fetch(dataset: str, files: tuple[str, ...]) -> None:
     \b
     epiframe fetch ienhancer
     epiframe fetch targetfinder NHEK K562
+    epiframe fetch bengi HeLa.HiC
     """
     downloads = getattr(plugins.find("dataset", dataset).load(), "downloads", None)
     if not downloads:

@@ -22,6 +22,17 @@ missing = click.option(
     default="error",
     help="What to do with rows that the genome lacks.",
 )
+cell_line = click.option(
+    "--cell-line", metavar="NAME", help="Which to read from SPEID's file or EPIVAN's folder."
+)
+enhancers = click.option("--enhancers", type=FILE, help="BED, to pair with --promoters.")
+promoters = click.option("--promoters", type=FILE, help="BED or GTF, to pair with --enhancers.")
+max_distance = click.option(
+    "--max-distance",
+    type=click.IntRange(min=0),
+    metavar="BASES",
+    help="Form all pairs whose midpoints lie this close.",
+)
 n_jobs = click.option(
     "--n-jobs",
     type=click.IntRange(min=1),
@@ -47,6 +58,13 @@ def protect_inputs(output: Path | None, inputs: Iterable[Path | str | None]) -> 
     if output.is_dir():
         raise EpiframeError(f"{output} is a folder. Give -o the name of a file.")
     for given in (Path(path) for path in inputs if path):
-        file = given / "model.skops" if given.is_dir() else given
-        if file.is_file() and output.samefile(file):
-            raise EpiframeError(f"-o would overwrite the input {file}. Choose another name.")
+        # A folder is a run's, or EPIVAN's.
+        within = (
+            "model.skops",
+            "**/*_enhancer*.fasta*",
+            "**/*_promoter*.fasta*",
+            "**/*_label*.txt*",
+        )
+        for file in [f for name in within for f in given.glob(name)] if given.is_dir() else [given]:
+            if file.is_file() and output.samefile(file):
+                raise EpiframeError(f"-o would overwrite the input {file}. Choose another name.")

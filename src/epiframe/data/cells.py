@@ -11,6 +11,7 @@ from epiframe.data.text import File, existing_file, open_text
 from epiframe.errors import EpiframeError
 
 Layout = TypeVar("Layout")
+Lines = Iterator[tuple[str, list[str]]]
 
 _HEADER_WITHIN = 200  # lines of titles and comments that may precede the header
 _DELIMITERS = "\t,;"
@@ -30,12 +31,27 @@ def read_cells(
     path: File, recognise: Callable[[list[str]], Layout | None]
 ) -> Iterator[tuple[Layout, str, list[str]]]:
     """For each row: what `recognise` made of the header, the row's origin, and its cells."""
+    layout, _, lines = open_cells(path, recognise)
+    return ((layout, origin, cells) for origin, cells in lines)
+
+
+def open_cells(
+    path: File, recognise: Callable[[list[str]], Layout | None]
+) -> tuple[Layout, str, Lines]:
+    """What `recognise` made of the header, the separator, and each row's origin and cells."""
     rows = (_sheet_rows if is_workbook(path) else _text_rows)(path, recognise)
-    _, header = next(rows)
-    layout, found = recognise(header), False
+    delimiter, header = next(rows)
+    layout = recognise(header)
     assert layout is not None
+    return layout, delimiter, _below(path, header, rows)
+
+
+def _below(path: File, header: list[str], rows: Lines) -> Lines:
+    found = False
     for origin, cells in rows:
         if not any(cells) or cells == header:  # files that were joined repeat their header
+            continue
+        if cells[0][:1] == "#" and not any(cells[1:]):  # a comment, as HiCCUPS writes one
             continue
         if any(cells[len(header) :]):
             raise EpiframeError(
@@ -43,14 +59,12 @@ def read_cells(
                 "Name every column, and quote any cell that holds the separator."
             )
         found = True
-        yield layout, origin, cells + [""] * (len(header) - len(cells))
+        yield origin, cells + [""] * (len(header) - len(cells))
     if not found:
         raise EpiframeError(f"{path} has a header but no rows.")
 
 
-def _text_rows(
-    path: File, recognise: Callable[[list[str]], object]
-) -> Iterator[tuple[str, list[str]]]:
+def _text_rows(path: File, recognise: Callable[[list[str]], object]) -> Lines:
     csv.field_size_limit(2**31 - 1)  # a cell may hold megabases
     candidates: list[list[str]] = []
     with open_text(path) as file:
@@ -63,7 +77,7 @@ def _text_rows(
             delimiter = next((key for key, cells in readings.items() if recognise(cells)), None)
             if delimiter is None:
                 continue
-            yield "", readings[delimiter]
+            yield delimiter, readings[delimiter]
             reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
             start = number + 1
             try:
@@ -78,9 +92,7 @@ def _text_rows(
     raise NoHeaderError(path, candidates)
 
 
-def _sheet_rows(
-    path: File, recognise: Callable[[list[str]], object]
-) -> Iterator[tuple[str, list[str]]]:
+def _sheet_rows(path: File, recognise: Callable[[list[str]], object]) -> Lines:
     """The rows of the first sheet that has the header."""
     import openpyxl
 
@@ -100,10 +112,10 @@ def _sheet_rows(
                 )
                 for number, values in enumerate(sheet.iter_rows(values_only=True), start=1)
             )
-            for origin, cells in islice(rows, _HEADER_WITHIN):
+            for _, cells in islice(rows, _HEADER_WITHIN):
                 candidates.append(cells)
                 if recognise(cells):
-                    yield origin, cells
+                    yield "", cells
                     yield from rows
                     return
     finally:

@@ -137,6 +137,8 @@ class Dataset:
         columns = self.describe_rows()
         for name, indices in zip(part_names(self.n_parts), self.parts.T, strict=True):
             columns[name] = list(self.sequences[indices])
+        for name in self.rows[0].columns or () if len(self) else ():
+            columns[name] = [row.columns[name] for row in self.rows]
         if self.classes:
             columns["label"] = [self.classes[label] for label in self.labels]
         return pd.DataFrame(columns)

@@ -1,9 +1,9 @@
 """FASTA files, and `dataset=fasta`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
 from epiframe.data.rows import Row, Source, parse_place
@@ -85,29 +85,48 @@ def read_labelled_fasta(path: File) -> Iterator[Row]:
         yield row
 
 
-def read_with_labels(path: File, labels: File) -> list[Row]:
+def read_with_labels(path: File, labels: File) -> Iterator[Row]:
     """FASTA with a file beside it that has one label a line, or an id and a label."""
-    rows = list(read_fasta(path))
+    rows: Iterable[Row] = read_fasta(path)
     with open_text(labels) as file:
         lines = [text for line in file if (text := line.strip(" \t\n,;").replace('"', ""))]
     if lines and re.fullmatch(r"(.*\W)?(labels?|class)", lines[0], re.IGNORECASE):
         del lines[0]
-    matches = [_ID_AND_LABEL.fullmatch(line) for line in lines]
-    pairs = [((m[1] or m[3] or "").lstrip(">"), m[2] or m[4]) for m in matches if m]
-    ids = [row.id for row in rows]
-    if len(pairs) == len(lines) and {name for name, _ in pairs} & set(ids):
-        lines = _labels_by_id(rows, pairs, labels)
-    elif any(match and match[2] for match in matches):
+    if matches := [match for line in lines if (match := _ID_AND_LABEL.fullmatch(line))]:
+        rows = list(rows)
+        pairs = [((m[1] or m[3] or "").lstrip(">"), m[2] or m[4]) for m in matches]
+        if len(pairs) == len(lines) and {name for name, _ in pairs} & {row.id for row in rows}:
+            lines = _labels_by_id(rows, pairs, labels)
+        elif any(match[2] for match in matches):
+            raise EpiframeError(
+                f"{labels} starts with {lines[0]!r}, and {path} with the id '{rows[0].id}'. Give "
+                "every line either a label alone, or the first word of a FASTA header and a label."
+            )
+    count = 0
+    for count, row in enumerate(rows, start=1):
+        if count <= len(lines):
+            yield row._replace(label=lines[count - 1])
+    if count != len(lines):
         raise EpiframeError(
-            f"{labels} starts with {lines[0]!r}, and {path} with the id '{ids[0]}'. Give every "
-            "line either a label alone, or the first word of a FASTA header and a label."
-        )
-    if len(lines) != len(rows):
-        raise EpiframeError(
-            f"{path} has {len(rows):,} sequences, but {labels} has {len(lines):,} labels. "
+            f"{path} has {count:,} sequences, but {labels} has {len(lines):,} labels. "
             "Give one label for each sequence, in the same order."
         )
-    return [row._replace(label=label) for row, label in zip(rows, lines, strict=True)]
+
+
+def read_side_by_side(paths: Sequence[File], first: Iterable[Row]) -> Iterator[Row]:
+    """Rows with a part from each FASTA file. `first` is the first file's, labelled or not."""
+    for number, rows in enumerate(zip_longest(first, *map(read_fasta, paths[1:]))):
+        if None in rows:
+            raise EpiframeError(
+                f"{paths[rows.index(None)]} ends after {number:,} records, before the other file "
+                "does. The files of a pair need one record each for every row."
+            )
+        placed = all(row.places for row in rows)
+        yield rows[0]._replace(
+            sequences=tuple(row.sequences[0] for row in rows),
+            places=tuple(row.places[0] for row in rows) if placed else (),
+            origin=" and ".join(row.origin for row in rows),
+        )
 
 
 def _labels_by_id(rows: list[Row], pairs: list[tuple[str, str]], labels: File) -> list[str]:

@@ -1,15 +1,20 @@
 """Files to score or encode, in any format that training takes, read a batch at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice, zip_longest
+from itertools import islice
+from pathlib import Path
 
 from epiframe import progress
 from epiframe.data.cells import is_workbook
 from epiframe.data.dataset import Dataset
-from epiframe.data.fasta import read_fasta, read_labelled_fasta, read_with_labels
-from epiframe.data.load import numbered, require_sequences
-from epiframe.data.rows import Row
-from epiframe.data.table import read_table
+from epiframe.data.elements import Elements, candidates, pair
+from epiframe.data.epivan import read_epivan, refuse_augmented
+from epiframe.data.fasta import read_fasta, read_labelled_fasta, read_side_by_side, read_with_labels
+from epiframe.data.formats import open_columns
+from epiframe.data.load import Provenance, numbered, require_sequences
+from epiframe.data.pairs import looped_pairs
+from epiframe.data.rows import PAIR_WINDOW, Row, Source
+from epiframe.data.speid import is_hdf5, read_speid
 from epiframe.data.text import File, existing_file, open_text
 from epiframe.data.windows import Cutter
 from epiframe.errors import EpiframeError
@@ -33,32 +38,75 @@ def read_rows(
     labels: File | None = None,
     column_names: Mapping[str, str] | None = None,
 ) -> Iterable[Row]:
-    """One FASTA file or table, or one FASTA file for each part of a pair."""
-    if not all(map(is_fasta, paths)):
-        if len(paths) > 1 or labels:
-            raise EpiframeError("A table stands alone: it holds its own labels and parts.")
-        return read_table(paths[0], labelled, preferred=column_names)
-    first: Iterable[Row] = (
-        read_with_labels(paths[0], labels)
-        if labels
-        else (read_labelled_fasta if labelled else read_fasta)(paths[0])
-    )
-    return first if len(paths) == 1 else _side_by_side(paths, first)
+    """The rows of `open_input`, for callers that know only the names of a table's columns."""
+    return open_input(paths, labelled, labels, Provenance("", column_names=column_names or {})).rows
 
 
-def _side_by_side(paths: Sequence[File], first: Iterable[Row]) -> Iterator[Row]:
-    for number, rows in enumerate(zip_longest(first, *map(read_fasta, paths[1:]))):
-        if None in rows:
-            raise EpiframeError(
-                f"{paths[rows.index(None)]} ends after {number:,} records, before the other file "
-                "does. The files of a pair need one record each for every row."
-            )
-        placed = all(row.places for row in rows)
-        yield rows[0]._replace(
-            sequences=tuple(row.sequences[0] for row in rows),
-            places=tuple(row.places[0] for row in rows) if placed else (),
-            origin=" and ".join(row.origin for row in rows),
+def open_input(
+    paths: Sequence[File],
+    labelled: bool = False,
+    labels: File | None = None,
+    trained: Provenance | None = None,
+    cell_line: str | None = None,
+) -> Source:
+    """One file or folder of any format, or one FASTA file for each part of a pair.
+
+    The source's window is the one that training gives that format by default.
+    """
+    trained, path = trained or Provenance(""), paths[0]
+    kinds = {_kind(each) for each in paths}
+    if kinds != {"fasta"} and (len(paths) > 1 or labels):
+        raise EpiframeError(
+            "Only FASTA comes as several files. Others hold their labels and parts."
         )
+    if cell_line is not None and not kinds & {"speid", "epivan"}:
+        raise EpiframeError(
+            "--cell-line has no effect: it is for SPEID's file and EPIVAN's folder."
+        )
+    if kinds == {"columns"}:
+        return open_columns(path, labelled, preferred=trained.column_names, columns=trained.columns)
+    refuse_columns(path, trained)
+    if kinds != {"fasta"}:
+        reader = read_speid if kinds == {"speid"} else read_epivan
+        return Source(reader(path, cell_line, labelled, trained.cell_line), window=PAIR_WINDOW)
+    first = (
+        read_with_labels(path, labels)
+        if labels
+        else (read_labelled_fasta if labelled else read_fasta)(path)
+    )
+    if len(paths) == 1:
+        return Source(first)
+    if labelled:
+        refuse_augmented(Path(path).parent)
+    return Source(read_side_by_side(paths, first))
+
+
+def _kind(path: File) -> str:
+    if Path(path).expanduser().is_dir():
+        return "epivan"
+    if existing_file(path).is_file() and is_hdf5(path):
+        return "speid"
+    return "fasta" if is_fasta(path) else "columns"
+
+
+def refuse_columns(path: File, trained: Provenance) -> None:
+    """For input that cannot hold numeric columns."""
+    if trained.columns:
+        raise EpiframeError(
+            f"{path} has no column '{trained.columns[0]}'. This model was trained with "
+            f"dataset.columns, so it needs a table with: {', '.join(trained.columns)}."
+        )
+
+
+def element_pairs(
+    enhancers: File, promoters: File, loops: File | None, max_distance: int | None
+) -> Source:
+    """The pairs of these elements that loops join, or else all within a distance."""
+    first, second = Elements(enhancers), Elements(promoters)
+    if loops is None:
+        return Source(candidates(first, second, max_distance or 0), window=PAIR_WINDOW)
+    looped = looped_pairs(loops, open_columns(loops, False).rows, first, second)
+    return Source((pair(first.rows[e], second.rows[p]) for e, p in looped), window=PAIR_WINDOW)
 
 
 def batches(rows: Iterable[Row], most_rows: int, cutter: Cutter | None = None) -> Iterator[Dataset]:

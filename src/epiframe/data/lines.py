@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from epiframe.data.text import File, open_text
 from epiframe.errors import EpiframeError
@@ -38,3 +38,7 @@ def split(line: str) -> list[str]:
     if " " in text or '"' in text:
         fields = [field.strip(' "') for field in fields]
     return fields if any(fields) else []
+
+
+def as_lines(lines: Iterable[Iterable[object]]) -> str:
+    return "".join("\t".join(map(str, fields)) + "\n" for fields in lines)

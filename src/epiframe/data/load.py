@@ -1,5 +1,6 @@
 """From a data set plugin and its settings to a labelled `Dataset`."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -37,6 +38,7 @@ class Provenance:
     seed: int = 0  # of a decoy genome
     skipped: int = 0  # rows that the genome lacks
     columns: tuple[str, ...] = ()  # the names of the rows' numeric columns
+    cell_line: str | None = None  # where the file held several
 
     @property
     def caveat(self) -> str:
@@ -58,13 +60,27 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Dataset
         return made if isinstance(made, Source) else Source(made)
 
     with progress.task("Reading the data"):
-        source = open_source(own)
-        rows: Iterable[Row] = source.rows
+        sources = [open_source(own)]
         if common["test"] is not None:
-            test = open_source(_test_params(own, takes, common["test"])).rows
-            rows = chain((r for r in rows if not r.test), (r._replace(test=True) for r in test))
-        rows, provenance = _with_sequences(name, source, numbered(rows), common, seed)
+            sources.append(open_source(_test_params(own, plugin, common["test"])))
+        if common["genome"] is not None:  # the rows are then read more than once
+            sources = [replace(source, rows=list(source.rows)) for source in sources]
+        cutter = _cutter(name, sources, common, seed)
+        source = _joined(_completed(sources, cutter) if cutter else sources)
+        rows, skipped = _with_sequences(numbered(source.rows), cutter)
         dataset = replace(Dataset.from_rows(rows), artifacts=source.artifacts)
+    provenance = Provenance(
+        name,
+        "decoy" if common["genome"] == "decoy" else "simulated" if source.simulated else "real",
+        tuple(cutter.widths) if cutter and cutter.widths else None,
+        source.assembly,
+        source.strand,
+        dict(source.column_names),
+        seed,
+        skipped,
+        source.columns,
+        source.cell_line,
+    )
     return dataset.labelled(_classes(source, dataset, common)), provenance
 
 
@@ -72,13 +88,20 @@ def numbered(rows: Iterable[Row]) -> Iterator[Row]:
     return (row._replace(number=number) for number, row in enumerate(rows))
 
 
-def _test_params(own: Mapping[str, Any], defaults: Mapping[str, Any], test: Any) -> dict[str, Any]:
-    """`dataset.test` replaces parameters by name, or else the first ones that are set."""
+def _test_params(own: Mapping[str, Any], plugin: plugins.Plugin, test: Any) -> dict[str, Any]:
+    """`dataset.test` replaces parameters by name, or else the files or the first ones set."""
+    defaults, draws = plugin.defaults(), getattr(plugin.load(), "draws_negatives", False)
     if isinstance(test, Mapping):
-        return {**own, **test}
+        # Negatives belong to their positives: other positives get their own, or draw them.
+        other = {"negative": None} if draws and {"positive", "path"} & set(test) else {}
+        return {**own, **other, **test}
     values = test if isinstance(test, list) else [test]
+    if "cell_line" in defaults and len(values) == 1 and re.fullmatch(r"[\w-]+", str(values[0])):
+        return {**own, "cell_line": values[0]}
     keys = [key for key in defaults if own.get(key, defaults[key]) is not None]
     files = [key for key in keys if key in ("positive", "negative", "path", "labels")]
+    if draws:
+        own, files, keys = {**own, "negative": None}, files[:1], [*files[:1], "negative"]
     if len(values) > len(keys) or len(values) < len(files):
         wanted = ",".join(key.upper() for key in files or keys)
         raise EpiframeError(
@@ -87,35 +110,50 @@ def _test_params(own: Mapping[str, Any], defaults: Mapping[str, Any], test: Any)
     return {**own, **dict(zip(keys, values, strict=False))}
 
 
-def _with_sequences(
-    name: str, source: Source, rows: Iterable[Row], common: Mapping[str, Any], seed: int
-) -> tuple[Iterable[Row], Provenance]:
+def _cutter(
+    name: str, sources: list[Source], common: Mapping[str, Any], seed: int
+) -> Cutter | None:
     require_choice("dataset.missing", common["missing"], ["error", "skip"])
-    provenance = Provenance(
-        name,
-        "simulated" if source.simulated else "real",
-        assembly=source.assembly,
-        strand=source.strand,
-        column_names=dict(source.column_names),
-        seed=seed,
-    )
     if common["genome"] is None:
         for key in ("window", "missing"):
             if common[key] != COMMON_KEYS[key]:
                 raise EpiframeError(f"dataset.{key} has no effect without dataset.genome.")
-        return require_sequences(rows, "dataset.genome=FILE (or decoy)"), provenance
-
-    rows = list(rows)
-    parts = max((len(row.places) for row in rows), default=0)
+        return None
+    parts = max((len(row.places) for source in sources for row in source.rows), default=0)
     if not parts:
         raise EpiframeError(f"dataset.genome has no effect: this {name} data has no coordinates.")
-    window = _widths(common["window"], parts) or source.window
-    genome = open_genome(common["genome"], seed, source.assembly)
-    cut = Cutter(genome, window, common["missing"] == "skip")(rows)
-    if not cut:
-        raise EpiframeError(f"No row lies in {genome.name}. Is it the right genome?")
-    nature = "decoy" if genome.name == "decoy" else provenance.nature
-    return cut, replace(provenance, nature=nature, window=window, skipped=len(rows) - len(cut))
+    window = _widths(common["window"], parts) or sources[0].window
+    genome = open_genome(common["genome"], seed, sources[0].assembly)
+    return Cutter(genome, window, common["missing"] == "skip")
+
+
+def _completed(sources: list[Source], cutter: Cutter) -> list[Source]:
+    done = list(sources)
+    for index, source in enumerate(sources):
+        if source.complete:
+            others = [row for other in done if other is not source for row in other.rows]
+            done[index] = source.complete(cutter, others)
+    return done
+
+
+def _joined(sources: list[Source]) -> Source:
+    """The first source, with the second, if there is one, in place of its own test rows."""
+    if len(sources) == 1:
+        return sources[0]
+    train, test = sources
+    rows = chain((r for r in train.rows if not r.test), (r._replace(test=True) for r in test.rows))
+    artifacts = {f"test_{name}": text for name, text in test.artifacts.items()}
+    return replace(train, rows=rows, artifacts={**train.artifacts, **artifacts})
+
+
+def _with_sequences(rows: Iterable[Row], cutter: Cutter | None) -> tuple[Iterable[Row], int]:
+    """The rows, and how many were skipped."""
+    if cutter is None:
+        return require_sequences(rows, "dataset.genome=FILE (or decoy)"), 0
+    rows = list(rows)
+    if not (cut := cutter(rows)):
+        raise EpiframeError(f"No row lies in {cutter.genome.name}. Is it the right genome?")
+    return cut, len(rows) - len(cut)
 
 
 def require_sequences(rows: Iterable[Row], genome_option: str) -> Iterable[Row]:

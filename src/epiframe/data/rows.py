@@ -1,10 +1,15 @@
 """What a reader or a data set plugin hands over."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
+if TYPE_CHECKING:
+    from epiframe.data.windows import Cutter
+
+NEAR = 1000  # rows whose windows lie within this many bases are related
 PAIR_WINDOW = (3000, 2000)  # bases of enhancer and of promoter, as in SPEID and StackEPI
 
 # chr1:100-300 under any chromosome name; with underscores, only names that say "chr".
@@ -26,11 +31,16 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         return f"{self.chrom}:{self.start}-{self.end}"
 
-    def centred(self, width: int) -> "Place":
-        start = (self.start + self.end) // 2 - width // 2
+    @property
+    def middle(self) -> int:
+        return (self.start + self.end) // 2
+
+    def centred(self, width: int, centre: int | None = None) -> "Place":
+        start = (self.middle if centre is None else centre) - width // 2
         return Place(self.chrom, start, start + width, self.strand)
 
 
+@lru_cache(1 << 10)  # elements recur from pair to pair
 def parse_place(name: str) -> Place | None:
     """The place that a name spells, such as `chr1:100-300`, `Chr1_100_300` or `x|chr1:1-9|y`."""
     for part in name.split("|") if ":" in name or "_" in name else ():
@@ -60,6 +70,7 @@ class Row(NamedTuple):
     windows: tuple[Place, ...] = ()  # where the sequences were cut, if not at the places
     columns: Mapping[str, float] | None = None  # numbers for encoders that read whole rows
     number: int = 0  # the position in the input, from 0; set on loading
+    summit: int | None = None  # of a peak: its window is centred there, and not on its midpoint
 
     @property
     def where(self) -> str:
@@ -78,6 +89,11 @@ class Source:
     simulated: bool = False
     column_names: Mapping[str, str] = field(default_factory=dict)  # for `predict` to look for
     artifacts: Mapping[str, str] = field(default_factory=dict)  # files to save with the run
+    columns: tuple[str, ...] = ()  # the names of the rows' numeric columns, which `predict` reads
+    cell_line: str | None = None  # which one `predict` reads from a file of several
+    # For rows that are drawn from the genome: the whole source, given the cutter and, where there
+    # is a `dataset.test`, the other set's rows.
+    complete: "Callable[[Cutter, Sequence[Row]], Source] | None" = None
 
 
 def part_names(parts: int) -> tuple[str, ...]:
@@ -89,3 +105,8 @@ def part_names(parts: int) -> tuple[str, ...]:
 def part_prefixes(parts: int) -> tuple[str, ...]:
     """What precedes a part's columns in a table: nothing where there is only one part."""
     return ("",) if parts == 1 else tuple(f"{name}_" for name in part_names(parts))
+
+
+def default_strand(rows: Iterable[Row]) -> str:
+    """For elements from a user's BED: one without a strand must score the same on both."""
+    return "both" if any(place.strand == "." for row in rows for place in row.places) else "given"

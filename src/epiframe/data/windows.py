@@ -70,16 +70,21 @@ class Cutter:
 
     def __call__(self, rows: Sequence[Row]) -> list[Row]:
         """The rows with their sequences, less those that are skipped."""
-        places = {(part, place) for row in rows for part, place in enumerate(row.places)}
+        keys = {(*key, row.summit) for row in rows for key in enumerate(row.places)}
         # In genome order, so that a compressed block is unpacked once.
-        cuts = {key: self._cut(*key) for key in sorted(places, key=lambda key: key[1])}
-        filled = (self._fill(row, [cuts[key] for key in enumerate(row.places)]) for row in rows)
+        cuts = {key: self._cut(*key) for key in sorted(keys, key=lambda key: key[1])}
+        filled = (
+            self._fill(
+                row, [cuts[part, place, row.summit] for part, place in enumerate(row.places)]
+            )
+            for row in rows
+        )
         return [row for row in filled if row]
 
-    def _cut(self, part: int, place: Place) -> tuple[Place, str, str | None]:
-        window = (
-            place.centred(self.widths[min(part, len(self.widths) - 1)]) if self.widths else place
-        )
+    def _cut(self, part: int, place: Place, summit: int | None) -> tuple[Place, str, str | None]:
+        window = place
+        if self.widths:
+            window = place.centred(self.widths[min(part, len(self.widths) - 1)], summit)
         if reason := why_missing(self.genome, place):
             return window, "", f"{place} {reason}"
         if window.end - window.start > LONGEST_WINDOW:
