@@ -19,7 +19,8 @@ def command(*arguments: str, folder: str) -> Measured:
     """The whole process's time and peak memory (on Linux)."""
     started = time.perf_counter()
     line = [sys.executable, "-m", "epiframe", *arguments]
-    with subprocess.Popen(line, cwd=folder, stdout=subprocess.DEVNULL) as process:
+    environment = os.environ | {"EPIFRAME_CACHE": str(Path(folder, "cache"))}  # so it starts empty
+    with subprocess.Popen(line, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"Failed: epiframe {' '.join(arguments)}")
@@ -27,7 +28,7 @@ def command(*arguments: str, folder: str) -> Measured:
 
 
 def run(*settings: str) -> tuple[dict[str, Any], Measured]:
-    """A run's metrics, with a new MLflow store."""
+    """A run's metrics, with a new cache and MLflow store."""
     with tempfile.TemporaryDirectory() as folder:
         measured = command(*settings, "output=run", folder=folder)
         return json.loads(Path(folder, "run/metrics.json").read_text()), measured

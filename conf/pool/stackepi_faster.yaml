@@ -1,5 +1,28 @@
-# StackEPI-faster's 8 base models.
+# StackEPI-faster's 8 base models. Stacking averages out the noise of large steps, so these
+# boosters take fewer and larger ones than a booster that stands alone.
 defaults: [single, _self_]
 
 encoders: [cksnap, eiip, kmer, pseknc]
-models: [lgbm, xgb]
+models:
+  - name: lgbm
+    title: lgbm
+    n_estimators: 300
+    learning_rate: 0.1
+    num_leaves: 127
+    max_bin: 15
+    colsample_bytree: 0.05
+    reg_lambda: 0
+    space:
+      - {num_leaves: [15, 127, 291], min_child_samples: [20, 80]}
+      - {max_bin: [15, 115]}
+      - {learning_rate: [0.03, 0.1]}
+  - name: xgb
+    title: xgb
+    n_estimators: 120
+    learning_rate: 0.15
+    max_depth: 12
+    min_child_weight: 1
+    max_bin: 16
+    space:
+      - {max_depth: [5, 9, 12], min_child_weight: [1, 6]}
+      - {learning_rate: [0.05, 0.15], n_estimators: [120, 300]}

@@ -24,10 +24,11 @@ class SequenceError(EpiframeError):
 
 def suggest(typed: str, choices: Iterable[str], prefix: str = "") -> str:
     """The end of a message about a mistyped name: the nearest right one, and the rest."""
-    by_lower_case = {choice.lower(): prefix + choice for choice in sorted(choices)}
+    names = [prefix + choice for choice in sorted(choices, key=lambda c: (c.lower(), c))]
+    by_lower_case = {name.removeprefix(prefix).lower(): name for name in names}
     nearest = get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=0.5)
     guess = f"Did you mean '{by_lower_case[nearest[0]]}'? " if nearest else ""
-    return f"{guess}Choose from: {', '.join(by_lower_case.values()) or '(there are none)'}."
+    return f"{guess}Choose from: {', '.join(names) or '(there are none)'}."
 
 
 def require_choice(name: str, value: object, choices: Iterable[str]) -> None:

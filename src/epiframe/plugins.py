@@ -95,8 +95,16 @@ def installed(kind: str) -> dict[str, Plugin]:
 
 
 def find(kind: str, name: str) -> Plugin:
+    name = spelled(kind, name)
     require_choice(kind, name, installed(kind))
     return installed(kind)[name]
+
+
+def spelled(kind: str, name: str) -> str:
+    """The installed name that this is in another letter case, unless it is one itself."""
+    if not isinstance(name, str) or name in installed(kind):
+        return str(name)
+    return next((each for each in installed(kind) if each.lower() == name.lower()), name)
 
 
 def owner(component: Any) -> Plugin | None:

@@ -74,7 +74,11 @@ class Stacking(BaseEstimator):
         return np.asarray(self.learner_.predict_proba(_log_odds(probabilities)))
 
 
+def log_probabilities(probabilities: np.ndarray) -> np.ndarray:
+    return np.asarray(np.log(np.maximum(probabilities, _LEAST_PROBABILITY)))
+
+
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:
     """Each class against the first. On this scale evidence adds up, as a linear learner assumes."""
-    logs = np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+    logs = log_probabilities(probabilities)
     return np.asarray((logs[:, :, 1:] - logs[:, :, :1]).reshape(len(logs), -1), np.float32)

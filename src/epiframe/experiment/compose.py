@@ -49,6 +49,8 @@ class Composer:
         choices = [argument for argument in arguments if options[argument]]
         for choice in choices:
             value = str(self.parser.parse_override(choice).value())
+            if key_of(choice) in plugins.GROUPS:
+                value = plugins.spelled(key_of(choice), value)
             if not (choice.startswith("~") or choice == "experiment=null"):
                 require_choice(key_of(choice), value, options[choice])
         base = as_settings(self.compose(choices))

@@ -40,7 +40,7 @@ class PluginConfigs(ConfigSource):
 
     def is_config(self, config_path: str) -> bool:
         kind, _, name = config_path.removesuffix(".yaml").partition("/")
-        return kind in plugins.GROUPS and name in plugins.installed(kind)
+        return kind in plugins.GROUPS and plugins.spelled(kind, name) in plugins.installed(kind)
 
     def load_config(self, config_path: str) -> ConfigResult:
         config = plugin_defaults(plugins.find(*config_path.removesuffix(".yaml").split("/")))

@@ -10,6 +10,7 @@ from epiframe import plugins
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.experiment.compose import Settings
 from epiframe.experiment.plugin_configs import NAME, plugin_defaults
+from epiframe.training.budget import Budget
 from epiframe.training.members import Member
 from epiframe.training.pool import Recipe
 from epiframe.training.tuning import Tuner
@@ -60,6 +61,7 @@ def build_recipe(settings: Settings, typed: Collection[str]) -> Recipe:
         settings["metric"],
         settings["seed"],
         ensemble.space,
+        budget=None if settings.get("budget") is None else Budget(settings["budget"]),
     )
     members = [member for pool in pools for member in pool]
     if recipe.tuner.name != "none" and not any(each.space for each in [*members, ensemble]):
@@ -122,7 +124,7 @@ def _expand(kind: str, entry: Any, settings: Settings) -> Iterator[Part]:
 
 def _part(kind: str, name: str, params: Settings, settings: Settings) -> Part:
     params = dict(params)
-    space = params.pop("space", None)
+    space, title = params.pop("space", None), params.pop("title", None)
     component = _build(kind, name, params, settings)
     if hasattr(component, "width"):
         component.width()  # checks the parameters before any data is read
@@ -133,9 +135,9 @@ def _part(kind: str, name: str, params: Settings, settings: Settings) -> Part:
     for key in (key for group in groups for key in group):
         require_choice(f"parameter in the space of {name}:", key, component.get_params())
     shown = ", ".join(f"{key}={value}" for key, value in params.items() if key != "_target_")
-    title = str(params.get("_target_", name)).rpartition(".")[2]
+    short = str(params.get("_target_", name)).rpartition(".")[2]
     prefixed = [{f"{kind}.{key}": list(v) for key, v in group.items()} for group in groups if group]
-    return Part(name, f"{title}({shown})" if shown else title, component, prefixed)
+    return Part(name, str(title or (f"{short}({shown})" if shown else short)), component, prefixed)
 
 
 def _grid(grid: Any, what: str) -> Settings:

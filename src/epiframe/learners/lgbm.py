@@ -9,6 +9,7 @@ import numpy as np
 
 from epiframe import threads
 from epiframe.learners.base import Learner, Space, booster_threads, column_share
+from epiframe.learners.fitting import ROWS_A_BIN
 
 
 @dataclass(eq=False, repr=False)
@@ -42,6 +43,7 @@ class LightGBM(Learner):
             "subsample_freq": 1,
             # LightGBM's floor of rows in a leaf would leave a tiny data set with no split.
             "min_child_samples": min(self.min_child_samples, max(1, len(X) // 10)),
+            "bin_construct_sample_cnt": ROWS_A_BIN * self.max_bin,
             "num_threads": booster_threads(X),
             "deterministic": True,
             "force_col_wise": True,

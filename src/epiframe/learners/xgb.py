@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ import xgboost
 from epiframe import threads
 from epiframe.errors import EpiframeError
 from epiframe.learners.base import Learner, Space, booster_threads, column_share
+from epiframe.learners.fitting import ROWS_A_BIN
 
 
 @dataclass(eq=False, repr=False)
@@ -49,9 +50,9 @@ class XGBoost(Learner):
             "verbosity": 0,
         }
         rounds = params.pop("n_estimators")
-        binned = xgboost.QuantileDMatrix(
-            X, y, weight=weights, max_bin=self.max_bin, nthread=booster_threads(X)
-        )
+        bin_rows = partial(xgboost.QuantileDMatrix, max_bin=self.max_bin, nthread=params["nthread"])
+        stride = len(X) // (ROWS_A_BIN * self.max_bin)
+        binned = bin_rows(X, y, weight=weights, ref=bin_rows(X[::stride]) if stride > 1 else None)
         booster = xgboost.train(params, binned, rounds)
         self.model_bytes_ = np.frombuffer(booster.save_raw("ubj"), np.uint8)
         booster.set_param({"device": "cpu", "nthread": 0})  # threads are set for each prediction

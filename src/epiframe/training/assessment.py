@@ -20,7 +20,9 @@ class Assessment:
     final: Trained
     tests: list[Predictions]  # for each fold's test rows
     validations: list[Predictions]  # for each fold's training rows
-    trial_counts: dict[str, int]  # by search, for replaying a time budget
+    # For replaying a time budget: each search's trials, and each pool's members with their groups.
+    trial_counts: dict[str, int]
+    tried: dict[str, dict[str, int]]
 
     @property
     def test(self) -> Predictions:
@@ -43,14 +45,17 @@ class Assessment:
 def assess(
     dataset: Dataset, plan: Plan, features: Features, recipe: Recipe, stopwatch: Stopwatch
 ) -> Assessment:
-    tests, validations, trial_counts = [], [], {}
+    tests, validations, trial_counts, tried = [], [], {}, {}
+    if recipe.budget:
+        others = [fold.train for fold in plan.folds if not np.array_equal(fold.train, plan.final)]
+        labels = dataset.labels[np.concatenate([plan.final, *others])]
+        recipe.budget.rows_to_come = len(labels) + (len(recipe.pools) - 1) * int((labels > 0).sum())
 
     def train_on(rows: np.ndarray, title: str) -> Trained:
         trained = train(dataset[rows], plan.groups[rows], features, recipe, title, stopwatch)
         for layer in trained.layers:
-            trial_counts.update({r.search_key: len(r.trials) for r in layer.reports if r.trials})
-            if layer.ensemble_trials:
-                trial_counts[layer.ensemble_key] = len(layer.ensemble_trials)
+            trial_counts.update(layer.trial_counts())
+            tried[layer.title] = {r.member.name: len(r.member.space) for r in layer.reports}
         return trained
 
     final = train_on(plan.final, "Model")
@@ -61,7 +66,7 @@ def assess(
             validations.append(trained.validation())
             rows = dataset[fold.test]
             tests.append(trained.jackknife() if plan.leave_one_out else trained.predict(rows))
-    return Assessment(final, tests, validations, trial_counts)
+    return Assessment(final, tests, validations, trial_counts, tried)
 
 
 def _mean(metrics: list[Metrics]) -> Metrics:

@@ -11,7 +11,7 @@ from functools import cache
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import joblib
@@ -20,8 +20,7 @@ from filelock import FileLock
 
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic, cache_folder
-
-Value = TypeVar("Value")
+from epiframe.threads import Result
 
 LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "lightgbm", "xgboost")
 _DEFAULT_GIGABYTES = 10
@@ -46,22 +45,26 @@ class Cache:
             raise EpiframeError(f"EPIFRAME_CACHE_GB must be a number, not '{size}'.") from None
 
     @property
+    def is_on(self) -> bool:
+        return self._room > 0
+
+    @property
     def reused(self) -> int:
         """How many fits and validations of members came from other runs."""
         return len(self._reused - self._written)
 
     def remember(
-        self, components: Sequence[Any], inputs: Callable[[], Any], compute: Callable[[], Value]
-    ) -> Value:
+        self, components: Sequence[Any], inputs: Callable[[], Any], compute: Callable[[], Result]
+    ) -> Result:
         """`compute()`, which depends on these estimators and inputs alone."""
-        if not self._room:
+        if not self.is_on:
             return compute()
         path = cache_folder("members") / f"{_key(components, inputs())}.pickle"
         with _alone(path):
             with suppress(Exception):  # absent or damaged
                 content = memoryview(path.read_bytes())
                 if hashlib.sha256(content[32:]).digest() == content[:32]:
-                    value: Value = pickle.loads(content[32:])
+                    value: Result = pickle.loads(content[32:])
                     path.touch()
                     self._reused.add(path)
                     return value
@@ -78,7 +81,7 @@ class Cache:
         compute: Callable[[list[Any]], list[np.ndarray]],
     ) -> list[np.ndarray]:
         """A matrix for each encoder. Those that are missing are computed together."""
-        if not self._room or not encoders:
+        if not self.is_on or not encoders:
             return compute(encoders)
         import h5py
 
@@ -138,10 +141,12 @@ def _alone(path: Path) -> Iterator[None]:
 
 
 def _key(components: Sequence[Any], inputs: Any) -> str:
+    joined = [each for one in components for each in getattr(one, "components", list)()]
+    components = [*components, *joined]
     nested = [each for one in components for each in (one, *one.get_params().values())]
     packages = {type(each).__module__.split(".")[0] for each in nested} - {"builtins"}
     code = [_code_version(package) for package in sorted(packages | {"epiframe"})]
-    return str(joblib.hash([list(components), inputs, code], "sha1"))
+    return str(joblib.hash([components, inputs, code], "sha1"))
 
 
 @cache

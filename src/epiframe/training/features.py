@@ -1,7 +1,8 @@
 """Turns rows into matrices, encoding each distinct sequence once."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,7 +12,15 @@ from sklearn.base import clone
 
 from epiframe.alphabet import reverse_complement
 from epiframe.data.dataset import Dataset
-from epiframe.encoders.batch import dense, encode, learns, reads_rows, require_memory, width_of
+from epiframe.encoders.batch import (
+    aligned,
+    dense,
+    encode,
+    learns,
+    reads_rows,
+    require_memory,
+    width_of,
+)
 from epiframe.errors import SequenceError
 from epiframe.training.cache import Cache
 
@@ -23,23 +32,33 @@ def encoder_key(encoder: Any) -> str:
     return f"{type(encoder)}{encoder.get_params()}"
 
 
-def needs_fit(encoder: Any) -> bool:
-    """A position-specific encoder learns nothing, but has to be shown the length."""
-    return reads_rows(encoder) or learns(encoder) or getattr(encoder, "aligned", False)
+@contextmanager
+def _locating(rows: Dataset, indices: np.ndarray) -> Iterator[None]:
+    try:
+        yield
+    except SequenceError as error:
+        raise rows.locate(SequenceError(indices[error.index], error.reason)) from None
+
+
+def joins(encoder: Any) -> bool:
+    """Whether it is made of other encoders, and so is given whole rows and their `Features`."""
+    return hasattr(encoder, "components")
+
+
+def _needs_fit(encoder: Any) -> bool:
+    return joins(encoder) or reads_rows(encoder) or learns(encoder) or aligned(encoder)
 
 
 def fit_encoder(encoder: Any, rows: Dataset) -> list[Any]:
-    """The encoder for each part, fitted on these rows if it learns."""
-    if reads_rows(encoder):
+    """The encoder for each part, or one for the whole row; fitted on these rows if it must be."""
+    if reads_rows(encoder) or joins(encoder):
         return [clone(encoder).fit(rows, rows.labels)]
-    if not needs_fit(encoder):
+    if not _needs_fit(encoder):
         return [encoder] * rows.n_parts
     fitted = []
     for part in rows.parts.T:
-        try:
+        with _locating(rows, part):
             fitted.append(clone(encoder).fit(list(rows.sequences[part]), rows.labels))
-        except SequenceError as error:
-            raise rows.locate(SequenceError(part[error.index], error.reason)) from None
     return fitted
 
 
@@ -56,46 +75,51 @@ class Features:
         shared: Iterable[Any] = (),
         cache: Cache | None = None,
     ) -> None:
-        """`shared` encoders that learn nothing are run now, together, as far as memory allows."""
-        self._dataset, self._both_strands = dataset, both_strands
-        self.cache = cache or Cache()
+        """The `shared` encoders are run now, together. Others are run when first needed."""
+        self.dataset, self.both_strands, self.cache = dataset, both_strands, cache or Cache()
         self._distinct = [np.unique(part) for part in dataset.parts.T]
-        room = _KEPT_BYTES
+        self._kept: dict[str, Sequence[np.ndarray]] = {}  # for each encoder, a table for each part
+        self._room = _KEPT_BYTES
+        self._keep(shared)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": Cache()}  # a cluster's workers write none
+
+    def _keep(self, encoders: Iterable[Any]) -> None:
+        """Encode all sequences with those encoders that need no fit, as far as memory allows."""
         chosen: dict[str, Any] = {}
-        for encoder in shared:
-            if not (needs_fit(encoder) or encoder_key(encoder) in chosen):
+        for encoder in encoders:
+            if not (
+                _needs_fit(encoder) or (key := encoder_key(encoder)) in chosen or key in self._kept
+            ):
                 width = width_of(encoder)
-                require_memory(len(dataset), width * dataset.n_parts, _WORKING_COPIES)
-                if (size := 4 * width * sum(map(len, self._distinct))) <= room or not chosen:
-                    chosen[encoder_key(encoder)] = encoder
-                    room -= size
-        self._kept = []
-        for indices in self._distinct:
-            compute = partial(self._encode, indices=indices, rows=dataset)
-            found = self.cache.matrices([*chosen.values()], partial(self._digest, indices), compute)
-            self._kept.append(dict(zip(chosen, found, strict=True)))
-
-    @cached_property
-    def _hashes(self) -> np.ndarray:
-        sequences = self._dataset.sequences
-        return np.array([hashlib.sha256(each.encode()).digest() for each in sequences], "V32")
-
-    def _digest(self, indices: np.ndarray) -> str:
-        return f"{hashlib.sha256(self._hashes[indices].tobytes()).hexdigest()}{self._both_strands}"
-
-    def digest(self, rows: Dataset) -> str:
-        """Changes with anything that an encoder could read in these rows."""
-        rest = repr([(row.places, row.columns) for row in rows.rows])
-        return str(joblib.hash([self._digest(rows.parts), rest], "sha1"))
+                require_memory(len(self.dataset), width * self.dataset.n_parts, _WORKING_COPIES)
+                size = 4 * width * sum(map(len, self._distinct))
+                if size <= self._room or not (chosen or self._kept):
+                    chosen[key] = encoder
+                    self._room -= size
+        by_part = [
+            self.cache.matrices(
+                [*chosen.values()],
+                partial(self._digest, indices),
+                partial(self._encode, indices=indices, rows=self.dataset),
+            )
+            for indices in self._distinct
+        ]
+        self._kept.update(zip(chosen, zip(*by_part, strict=True), strict=True))
 
     def matrix(self, encoders: Sequence[Any], rows: Dataset) -> np.ndarray:
         """The parts' vectors side by side, given `fit_encoder`'s result."""
+        if joins(encoders[0]):
+            return np.asarray(encoders[0].transform(rows, self))
         if reads_rows(encoders[0]):
             return dense(encoders[0].transform(rows))
+        self._keep(encoders[:1])
+        tables = None if _needs_fit(encoders[0]) else self._kept.get(encoder_key(encoders[0]))
         sources = []
         for part, (encoder, indices) in enumerate(zip(encoders, rows.parts.T, strict=True)):
-            if (table := self._kept[part].get(encoder_key(encoder))) is not None:
-                sources.append((table, np.searchsorted(self._distinct[part], indices)))
+            if tables:
+                sources.append((tables[part], np.searchsorted(self._distinct[part], indices)))
             else:
                 distinct, inverse = np.unique(indices, return_inverse=True)
                 sources.append((self._encode([encoder], distinct, rows)[0], inverse))
@@ -105,6 +129,8 @@ class Features:
 
     def training_matrix(self, encoder: Any, rows: Dataset) -> tuple[list[Any], np.ndarray]:
         """`fit_encoder`'s result, and the matrix for a learner to be fitted on."""
+        if joins(encoder):
+            return [fitted := clone(encoder)], fitted.fit_transform(rows, rows.labels, self)
         encoders = fit_encoder(encoder, rows)
         if not getattr(encoder, "leaves_own_label_out", False):
             return encoders, self.matrix(encoders, rows)
@@ -113,14 +139,28 @@ class Features:
         blocks = []
         for fitted, part in zip(encoders, rows.parts.T, strict=True):
             given = list(rows.sequences[part])
-            block = dense(fitted.fit_transform(given, rows.labels))
-            if self._both_strands:
-                block = (block + encode([fitted], [*map(reverse_complement, given)])[0]) / 2
+            with _locating(rows, part):
+                block = dense(fitted.fit_transform(given, rows.labels))
+                if self.both_strands:
+                    block = (block + encode([fitted], [*map(reverse_complement, given)])[0]) / 2
             blocks.append(block)
         return encoders, np.hstack(blocks)
 
+    def digest(self, rows: Dataset) -> str:
+        """Changes with anything that an encoder could read in these rows."""
+        rest = repr([(row.places, row.columns) for row in rows.rows])
+        return str(joblib.hash([self._digest(rows.parts), rest], "sha1"))
+
+    def _digest(self, indices: np.ndarray) -> str:
+        return f"{hashlib.sha256(self._hashes[indices].tobytes()).hexdigest()}{self.both_strands}"
+
+    @cached_property
+    def _hashes(self) -> np.ndarray:
+        sequences = self.dataset.sequences
+        return np.array([hashlib.sha256(each.encode()).digest() for each in sequences], "V32")
+
     def _encode(self, encoders: list[Any], indices: np.ndarray, rows: Dataset) -> list[np.ndarray]:
-        try:
-            return encode(encoders, self._dataset.sequences[indices], self._both_strands)
-        except SequenceError as error:
-            raise rows.locate(SequenceError(indices[error.index], error.reason)) from None
+        if not encoders:
+            return []
+        with _locating(rows, indices):
+            return encode(encoders, self.dataset.sequences[indices], self.both_strands)

@@ -8,7 +8,7 @@ from epiframe import progress
 from epiframe.data.dataset import Dataset
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.features import Features
-from epiframe.training.pool import Recipe, TrainedPool, make_task, spread, train_pool
+from epiframe.training.pool import Recipe, TrainedPool, make_task, train_pool
 from epiframe.training.predictors import (
     Predictions,
     Predictor,
@@ -16,6 +16,7 @@ from epiframe.training.predictors import (
     join_layers,
     plain_scorer,
 )
+from epiframe.training.spread import spread
 from epiframe.training.validation import leave_one_out
 
 

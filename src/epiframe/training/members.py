@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import joblib
 import numpy as np
 from sklearn.base import clone
 
+from epiframe import cluster
 from epiframe.data.dataset import Dataset
 from epiframe.data.shifted import Copies
-from epiframe.encoders.batch import learns
 from epiframe.errors import EpiframeError
 from epiframe.learners.fitting import fit_with
-from epiframe.training.cache import Value
+from epiframe.threads import Item, Result
 from epiframe.training.features import Features
 
 Candidate = dict[str, Any]  # parameters to try, named like "encoder.k" and "model.C"
@@ -59,17 +59,26 @@ class Member:
         return named_failures(f"The member {self.name}")
 
 
+class MemberError(EpiframeError):
+    pass
+
+
+class OutOfTimeError(Exception):
+    """Stops a member's validation when the run's budget is spent."""
+
+
 @contextmanager
 def named_failures(who: str) -> Iterator[None]:
     try:
         yield
-    except (EpiframeError, MemoryError):
+    except (MemberError, OutOfTimeError, MemoryError):
         raise
+    except EpiframeError as error:
+        raise MemberError(f"{error}\n{who} failed on that.") from error
     except Exception as error:  # each library rejects parameters with an error of its own
         reason = str(error).split("\nStack trace")[0].strip()
-        raise EpiframeError(
-            f"{who} failed ({type(error).__name__}: {reason}). Check its parameters."
-        ) from error
+        cause = f"{who} failed ({type(error).__name__}: {reason})."
+        raise MemberError(f"{cause} Check its parameters.") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +120,7 @@ class Task:
         arrays = [task.rows.labels, task.groups, task.folds, task.weights]
         return str(joblib.hash([self.features.digest(task.rows), len(self.rows), arrays], "sha1"))
 
-    def remember(self, member: Member, job: Any, compute: Callable[[], Value]) -> Value:
+    def remember(self, member: Member, job: Any, compute: Callable[[], Result]) -> Result:
         """The result of a job on these rows, from the cache if it is there."""
         components = [member.effective_encoder, member.learner]
         return self.features.cache.remember(components, lambda: [self.digest, job], compute)
@@ -129,12 +138,43 @@ class Task:
     def encode(self, member: Member) -> tuple[list[Any], np.ndarray]:
         return self.features.training_matrix(member.effective_encoder, self.rows)
 
-    def matrix_for_all_folds(self, member: Member) -> np.ndarray | None:
-        """None where a fold's rows decide more than which rows of one matrix it takes."""
-        return None if self.copies or learns(member.effective_encoder) else self.encode(member)[1]
+    def run(
+        self,
+        job: Callable[["Task", Item], Result],
+        items: Sequence[Item],
+        advance: Callable[[], None] = lambda: None,
+    ) -> list[Result]:
+        """`job(task, item)` for each item. A cluster is sent the rows' numbers, not their DNA."""
+        if not cluster.is_active():
+            return cluster.each(job, (self,), items, advance)
+        numbers = np.array([row.number for row in self.rows.rows])
+        outline = (
+            numbers,
+            self.rows.labels,
+            self.rows.classes,
+            self.groups,
+            self.folds,
+            self.weights,
+        )
+        data = self.features, self.copies
+        return cluster.each(partial(_on_worker, job, outline), data, items, advance)
 
 
-def fit_member(member: Member, task: Task) -> FittedMember:
+def _on_worker(
+    job: Callable[[Task, Item], Result],
+    outline: tuple[Any, ...],
+    features: Features,
+    copies: Copies | None,
+    item: Item,
+) -> Result:
+    numbers, labels, classes, groups, folds, weights = outline
+    originals = features.dataset[: copies.originals if copies else None]
+    rows = originals[np.searchsorted([row.number for row in originals.rows], numbers)]
+    rows = replace(rows, labels=labels, classes=classes)
+    return job(Task(rows, features, groups, folds, weights, copies), item)
+
+
+def fit_member(task: Task, member: Member) -> FittedMember:
     with member.named_failures():
         task = task.with_copies()
         encoders, X = task.encode(member)

@@ -1,22 +1,19 @@
 """Trains a pool of members into one committee. A single model is a pool of one."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import clone
 
 from epiframe import progress, threads
 from epiframe.data.dataset import Dataset
 from epiframe.data.shifted import Copies
-from epiframe.encoders.batch import width_of
 from epiframe.evaluation.folds import inner_folds
 from epiframe.evaluation.metrics import Metrics, best_threshold, measure
 from epiframe.stopwatch import Stopwatch
-from epiframe.threads import Item, Result
+from epiframe.training.budget import Budget
 from epiframe.training.features import Features
 from epiframe.training.members import (
     Candidate,
@@ -29,8 +26,10 @@ from epiframe.training.members import (
     own_part,
 )
 from epiframe.training.predictors import Committee, decide
+from epiframe.training.selection import Validator, explain
+from epiframe.training.spread import spread
+from epiframe.training.survey import Survey
 from epiframe.training.tuning import Choice, Subject, Trial, Tuner
-from epiframe.training.validation import CrossValidator
 
 _MOST_KEPT_SCORES = 20_000
 
@@ -45,10 +44,12 @@ class Recipe:
     seed: int = 0
     ensemble_space: Space = ()
     copies: Copies | None = None
+    budget: Budget | None = None
 
     @property
     def encoders(self) -> list[Any]:
-        return [member.effective_encoder for pool in self.pools for member in pool]
+        """Those that are sure to be needed."""
+        return [] if self.budget else [m.effective_encoder for pool in self.pools for m in pool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +65,18 @@ class MemberReport:
 
 @dataclass(frozen=True, eq=False)
 class TrainedPool:
+    title: str
     committee: Committee
     validation: np.ndarray  # cross-fitted probabilities for the task's rows
     reports: list[MemberReport]
     task: Task
-    ensemble_key: str  # of the search for the ensemble's parameters
     ensemble_trials: list[Trial]
+    explanation: list[str]  # of the choices made under a budget
+
+    def trial_counts(self) -> dict[str, int]:
+        searches = {report.search_key: report.trials for report in self.reports}
+        searches[_ensemble_key(self.title)] = self.ensemble_trials
+        return {key: len(trials) for key, trials in searches.items() if trials}
 
 
 def make_task(rows: Dataset, groups: np.ndarray, features: Features, recipe: Recipe) -> Task:
@@ -82,27 +89,28 @@ def make_task(rows: Dataset, groups: np.ndarray, features: Features, recipe: Rec
 def train_pool(
     members: list[Member], task: Task, recipe: Recipe, title: str, stopwatch: Stopwatch
 ) -> TrainedPool:
-    labels, watches = task.rows.labels, [Stopwatch() for _ in members]
-    keys = [f"{title}: {member.name}" for member in members]
+    labels = task.rows.labels
+    validator = Validator(task, recipe.tuner, recipe.metric, recipe.seed, title)
     with stopwatch("fit"):
-        choices = _validate(members, keys, watches, task, recipe, title)
-    tuned = [member.tuned(c.candidate) for member, c in zip(members, choices, strict=True)]
-    out_of_fold = np.stack([choice.probabilities for choice in choices], axis=1)
+        found = (
+            validator.within(recipe.budget, members) if recipe.budget else validator.all(members)
+        )
+    watches = {each.member.tuned(each.choice.candidate): each.stopwatch for each in found}
+    tuned, out_of_fold = [*watches], np.stack([each.choice.probabilities for each in found], axis=1)
 
     with stopwatch("combine"), progress.task(f"{title}: combining"):
-        ensemble, combined = _combine(recipe, out_of_fold, task, key := f"{title}: ensemble")
-    used, validation = members_used(ensemble, len(members)), combined.probabilities
+        ensemble, combined = _combine(recipe, out_of_fold, task, _ensemble_key(title))
+    used, validation = members_used(ensemble, len(found)), combined.probabilities
 
     with stopwatch("refit"), progress.task(f"{title}: fitting", len(used)) as advance:
 
-        def refit(index: int) -> FittedMember:
-            member = tuned[index]
-            with watches[index]("refit"):
-                fitted = task.remember(member, "fit", partial(fit_member, member, task))
+        def refit(member: Member) -> FittedMember:
+            with watches[member]("refit"):
+                fitted = task.remember(member, "fit", lambda: task.run(fit_member, [member])[0])
             advance(1)
             return replace(fitted, name=member.name)
 
-        fitted = _widest_first(refit, used, tuned)
+        fitted = spread(refit, [tuned[index] for index in used], task.features.cache.is_on)
 
     false_alarms = [_thinned(1 - validation[labels == c, c]) for c in range(validation.shape[1])]
     committee = Committee(fitted, ensemble, _threshold(labels, validation), false_alarms)
@@ -110,49 +118,21 @@ def train_pool(
     reports = [
         MemberReport(
             tuned[index],
-            keys[index],
-            _measure_alone(labels, choice.probabilities),
-            watches[index].seconds,
-            choice.trials,
+            each.key,
+            _measure_alone(labels, each.choice.probabilities),
+            each.stopwatch.seconds,
+            each.choice.trials,
             index in used,
             {name: np.asarray(values)[index].item() for name, values in details.items()},
         )
-        for index, choice in enumerate(choices)
+        for index, each in enumerate(found)
     ]
-    return TrainedPool(committee, validation, reports, task, key, combined.trials)
+    explanation = explain(Survey(task), len(members), found, used) if recipe.budget else []
+    return TrainedPool(title, committee, validation, reports, task, combined.trials, explanation)
 
 
-def _validate(
-    members: list[Member],
-    keys: list[str],
-    watches: list[Stopwatch],
-    task: Task,
-    recipe: Recipe,
-    title: str,
-) -> list[Choice]:
-    """Each member's best parameters and out-of-fold probabilities."""
-    tuner = recipe.tuner
-    counts = [tuner.expected_trials(m.space, key) for m, key in zip(members, keys, strict=True)]
-    text = f"{title}: {'validating' if tuner.name == 'none' else 'tuning'}"
-    with progress.task(text, len(members) if all(counts) else None) as advance:
-
-        def choose(index: int) -> Choice:
-            member, share = members[index], 1 / (counts[index] or 1)
-            evaluate = CrossValidator(member, task, lambda trials: advance(trials * share))
-            subject = Subject(keys[index], member.space, member.parameters(), evaluate)
-            with watches[index]("validate"):
-                return tuner.choose(subject, task, recipe.metric, recipe.seed)
-
-        return _widest_first(choose, range(len(members)), members)
-
-
-def _widest_first(
-    job: Callable[[int], Result], indices: Sequence[int], members: list[Member]
-) -> list[Result]:
-    """Wide members are slow, and would leave threads idle if they came last."""
-    order = sorted(indices, key=lambda index: -width_of(members[index].effective_encoder))
-    results = dict(zip(order, spread(job, order), strict=True))
-    return [results[index] for index in indices]
+def _ensemble_key(title: str) -> str:
+    return f"{title}: ensemble"
 
 
 def _combine(recipe: Recipe, out_of_fold: np.ndarray, task: Task, key: str) -> tuple[Any, Choice]:
@@ -179,18 +159,6 @@ def _combine(recipe: Recipe, out_of_fold: np.ndarray, task: Task, key: str) -> t
 
 def members_used(ensemble: Any, members: int) -> list[int]:
     return [int(index) for index in getattr(ensemble, "members_", range(members))]
-
-
-def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Run one job for each member through joblib, each with its share of the threads."""
-    workers = min(threads.budget(), len(items))
-    share = threads.budget() // workers
-
-    def job(item: Item) -> Result:
-        with threads.limit(share):
-            return function(item)
-
-    return list(Parallel(workers, prefer="threads")(delayed(job)(item) for item in items))
 
 
 def _threshold(labels: np.ndarray, probabilities: np.ndarray) -> float | None:

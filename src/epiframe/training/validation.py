@@ -1,26 +1,25 @@
 """A member's probabilities for rows that it was not fitted on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from epiframe import threads
+from epiframe.encoders.batch import learns
 from epiframe.training.members import Candidate, Member, Task, fit_member, own_part
+
+Advance = Callable[[float], None]  # by so many candidates
 
 
 class CrossValidator:
-    """Gives a member's out-of-fold probabilities under any candidate parameters.
+    """Gives a member's out-of-fold probabilities under any candidate parameters."""
 
-    A learner may take over with a `cross_validator` method, to share work among the fits.
-    """
-
-    def __init__(self, member: Member, task: Task, advance: Callable[[float], None]) -> None:
+    def __init__(self, member: Member, task: Task, advance: Advance) -> None:
         self._member, self._task, self._advance = member, task, advance
-        self._last: tuple[dict[str, Any], Callable[[list[Candidate]], Any]] | None = None
+        self._last: tuple[Candidate, _Together] | None = None
 
     def __call__(self, candidates: list[Candidate]) -> list[np.ndarray]:
         results: dict[int, np.ndarray] = {}
@@ -37,74 +36,76 @@ class CrossValidator:
     def _batch(self, encoding: Candidate, batch: list[Candidate]) -> np.ndarray:
         """The cache's unit is the batch, as a learner may start one candidate from another."""
         member = self._member.tuned({f"encoder.{name}": value for name, value in encoding.items()})
-        unreported = len(batch)
+        task, unreported = self._task, len(batch)
 
         def compute() -> np.ndarray:
             nonlocal unreported
-            unreported = 0
+            if not _can_share(member, "cross_validator"):
+                unreported = 0
+                return _fit_each(member, task, batch, task.held_out, self._advance)
             if self._last is None or self._last[0] != encoding:
-                self._last = None  # frees one encoding's matrices before the next are made
-                self._last = encoding, self._validator(member)
-            return np.asarray(self._last[1](batch))
+                self._last = encoding, _Together(member)
+            return task.run(self._last[1], [batch])[0]
 
-        found = self._task.remember(member, batch, compute)
-        self._advance(unreported)
+        found = task.remember(member, batch, compute)
+        if unreported:
+            self._advance(unreported)
         return found
 
-    def _validator(self, member: Member) -> Callable[[list[Candidate]], Any]:
-        # The closures must not hold `self`: a cycle would keep matrices until the next collection.
-        task, advance = self._task, self._advance
-        whole = task.with_copies() if hasattr(member.learner, "cross_validator") else task
-        X = whole.matrix_for_all_folds(member)
-        if X is None or not hasattr(member.learner, "cross_validator"):
-            return lambda batch: fit_each(member, task, X, batch, task.held_out, advance)
-        shared = member.learner.cross_validator(X, whole.rows.labels, whole.folds, whole.weights)
 
-        def together(batch: list[Candidate]) -> Any:
-            found = np.asarray(shared(batch))[:, : len(task.rows)]
-            advance(len(batch))
-            return found
-
-        return together
+def _can_share(member: Member, hook: str) -> bool:
+    """A learner's shortcut takes one matrix, so not of an encoder that would learn every row."""
+    return hasattr(member.learner, hook) and not learns(member.effective_encoder)
 
 
-def fit_each(
+@dataclass
+class _Together:
+    """A job for a learner's own `cross_validator`, which it keeps for the next batch."""
+
+    member: Member
+    validator: Any = None
+
+    def __call__(self, task: Task, batch: list[Candidate]) -> np.ndarray:
+        if self.validator is None:
+            whole = task.with_copies()
+            X, y = whole.encode(self.member)[1], whole.rows.labels
+            self.validator = self.member.learner.cross_validator(X, y, whole.folds, whole.weights)
+        return np.asarray(self.validator(batch))[:, : len(task.rows)]
+
+
+def _fit_each(
     member: Member,
     task: Task,
-    X: np.ndarray | None,
     batch: list[Candidate],
     held_out: Sequence[np.ndarray],
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> np.ndarray:
-    """Candidates x rows x classes, by one fit for each candidate and each set of held-out rows.
-
-    `X` is None where each fit needs a matrix of its own.
-    """
+    """Candidates x rows x classes, by one fit for each candidate and each set of held-out rows."""
+    members = [replace(member, learner=clone(member.learner).set_params(**c)) for c in batch]
+    jobs = list(product(members, held_out))
+    found = task.run(_predict_held_out, jobs, lambda: advance(1 / len(held_out)))
     probabilities = np.empty((len(batch), len(task.rows), len(task.rows.classes)))
-
-    def fit_one(job: tuple[int, np.ndarray]) -> None:
-        index, held = job
-        kept = np.ones(len(task.rows), bool)
-        kept[held] = False
-        learner = clone(member.learner).set_params(**batch[index])
-        if X is None:
-            fitted = fit_member(replace(member, learner=learner), task[kept])
-            probabilities[index, held] = fitted.predict_proba(task.features, task.rows[held])
-        else:
-            probabilities[index, held] = task[kept].fit(learner, X[kept]).predict_proba(X[held])
-        advance(1 / len(held_out))
-
-    threads.thread_map(fit_one, list(product(range(len(batch)), held_out)))
+    for (index, held), values in zip(product(range(len(batch)), held_out), found, strict=True):
+        probabilities[index, held] = values
     return probabilities
 
 
-def leave_one_out(member: Member, task: Task, advance: Callable[[float], None]) -> np.ndarray:
+def _predict_held_out(task: Task, job: tuple[Member, np.ndarray]) -> np.ndarray:
+    member, held = job
+    kept = np.ones(len(task.rows), bool)
+    kept[held] = False
+    return fit_member(task[kept], member).predict_proba(task.features, task.rows[held])
+
+
+def leave_one_out(member: Member, task: Task, advance: Advance) -> np.ndarray:
     """Each row's probabilities from a fit on all the others. A learner may offer a shortcut."""
     with member.named_failures():
-        X = task.matrix_for_all_folds(member)
-        if X is None or not hasattr(member.learner, "leave_one_out"):
-            each_row = list(np.arange(len(task.rows))[:, None])
-            return np.asarray(fit_each(member, task, X, [{}], each_row, advance)[0])
-        probabilities = member.learner.leave_one_out(X, task.rows.labels, task.weights, task.folds)
-    advance(1)
-    return np.asarray(probabilities)
+        if _can_share(member, "leave_one_out") and task.copies is None:
+            return task.run(_shortcut, [member], lambda: advance(1))[0]
+        each_row = list(np.arange(len(task.rows))[:, None])
+        return np.asarray(_fit_each(member, task, [{}], each_row, advance)[0])
+
+
+def _shortcut(task: Task, member: Member) -> np.ndarray:
+    X, y = task.encode(member)[1], task.rows.labels
+    return np.asarray(member.learner.leave_one_out(X, y, task.weights, task.folds))

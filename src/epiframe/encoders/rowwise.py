@@ -1,0 +1,77 @@
+"""Encoders of what a row holds beside its DNA: its coordinates, and the user's own numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from epiframe.errors import EpiframeError, suggest
+
+if TYPE_CHECKING:
+    from epiframe.data.dataset import Dataset
+    from epiframe.data.rows import Row
+
+
+def distance(row: "Row") -> float:
+    from epiframe.data.rows import chromosome_key
+
+    first, second = row.places
+    if chromosome_key(first.chrom) != chromosome_key(second.chrom):
+        return 1e12
+    return abs(first.start + first.end - second.start - second.end) / 2
+
+
+class _Rowwise(BaseEstimator):
+    reads_rows: ClassVar[bool] = True
+    learns: ClassVar[bool] = False
+
+    def width(self) -> int:
+        return 1
+
+    def fit(self, rows: "Dataset", y: Any = None) -> Self:
+        return self
+
+
+class Distance(_Rowwise):
+    """For pairs with coordinates: log10 of the distance between the two midpoints."""
+
+    def transform(self, rows: "Dataset") -> np.ndarray:
+        for row in rows.rows:
+            if len(row.places) != 2:
+                raise EpiframeError(
+                    f"{row.where} is not a pair with coordinates, which encoder=distance needs. "
+                    "Give BEDPE, a table with coordinates, or headers such as '>chr1:100-300'."
+                )
+        return np.log10([[1 + distance(row)] for row in rows.rows])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array(["log10_distance"], object)
+
+
+@dataclass(eq=False, repr=False)
+class Columns(_Rowwise):
+    """Your own numbers, such as epigenomic signal: all of `dataset.columns`, or only `names`."""
+
+    names: Sequence[str] | None = None
+
+    def fit(self, rows: "Dataset", y: Any = None) -> Self:
+        wanted = np.atleast_1d(self.names).tolist() if self.names else rows.rows[0].columns
+        self.names_ = [str(name) for name in wanted or ()]
+        if not self.names_:
+            raise EpiframeError(
+                "encoder=columns needs numeric columns: name them with 'dataset.columns=[a,b]'."
+            )
+        return self
+
+    def transform(self, rows: "Dataset") -> np.ndarray:
+        for row in rows.rows:
+            for name in self.names_:
+                if name not in (present := row.columns or {}):
+                    hint = suggest(name, present) if present else "Give a table that has it."
+                    raise EpiframeError(f"{row.where} has no number for '{name}'. {hint}")
+        return np.array([[row.columns[name] for name in self.names_] for row in rows.rows])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array(self.names_, object)

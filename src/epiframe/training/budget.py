@@ -1,0 +1,74 @@
+"""`budget=SECONDS`: a run's time, shared among its pools, and what a member will cost of it."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import ceil
+from statistics import median
+from typing import Any
+
+from epiframe import cluster
+from epiframe.encoders.batch import width_of
+from epiframe.errors import require_number
+from epiframe.training.members import Member, Task
+
+# A first guess at one fit on one thread: seconds for any fit, and for each million cells.
+_SECONDS = {
+    "lr": (0.02, 0.1),
+    "mlp": (0.2, 0.15),
+    "rf": (0.1, 0.15),
+    "deepforest": (0.8, 0.8),
+    "lgbm": (0.5, 0.5),
+    "xgb": (0.4, 1.2),
+    "svm": (0.05, 0.02),
+}
+_UNKNOWN_LEARNER = (1.0, 2.0)
+_SECONDS_A_KERNEL_PRODUCT = 1.5e-11
+_FASTEST = 0.5  # a member from the cache says nothing of the machine
+
+
+@dataclass(eq=False)
+class Budget:
+    # Seconds; or to replay a run, for each pool how many groups of each member's space it searched.
+    limit: float | Mapping[str, Mapping[str, int]]
+    started: float = field(default_factory=lambda: time.monotonic())
+    rows_to_come: int = 0
+    _slowness: dict[str, list[float]] = field(default_factory=dict)  # seconds over the guess
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.limit, Mapping):
+            require_number("budget", self.limit, 1)
+
+    def deadline(self, rows: int) -> float:
+        """For a pool on so many rows. What one leaves unused goes to those after it."""
+        assert not isinstance(self.limit, Mapping)
+        # For starting the program, the controls, the files and MLflow.
+        reserve = min(self.limit / 2, 8 + self.limit / 50)
+        left = self.started + self.limit - reserve - time.monotonic()
+        share, self.rows_to_come = rows / max(rows, self.rows_to_come), self.rows_to_come - rows
+        return time.monotonic() + left * share
+
+    def seconds_to_validate(self, member: Member, task: Task) -> float:
+        seen = self._slowness.get(member.learner_name) or [
+            each for own in self._slowness.values() for each in own
+        ]
+        return _guess(member, task) * max(_FASTEST, median(seen or [1]))
+
+    def observe(self, member: Member, task: Task, seconds: float) -> None:
+        self._slowness.setdefault(member.learner_name, []).append(seconds / _guess(member, task))
+
+
+def _guess(member: Member, task: Task) -> float:
+    folds = len(task.held_out)
+    rows = len(task.with_copies().rows) * (folds - 1) / folds
+    width = task.rows.n_parts * width_of(member.effective_encoder)
+    fixed, a_million = _SECONDS.get(member.learner_name, _UNKNOWN_LEARNER)
+    seconds = fixed + a_million * rows * width / 1e6
+    if _has_kernel(member.learner):
+        seconds += _SECONDS_A_KERNEL_PRODUCT * rows**2 * (width / (1 if rows > 10_000 else 4) + 300)
+    encoding = 2e-8 * task.rows.lengths().sum() / cluster.slots()
+    return float(encoding + seconds * ceil(folds / cluster.slots()))
+
+
+def _has_kernel(learner: Any) -> bool:
+    return "gamma" in learner.get_params(deep=False)

@@ -1,0 +1,162 @@
+"""Validates and tunes a pool's members: all of them, or under a budget the promising ones."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from epiframe import progress
+from epiframe.errors import EpiframeError
+from epiframe.evaluation.metrics import ranking
+from epiframe.stopwatch import Stopwatch
+from epiframe.training.budget import Budget
+from epiframe.training.members import Member, OutOfTimeError, Task
+from epiframe.training.spread import spread
+from epiframe.training.survey import Survey
+from epiframe.training.tuning import Choice, Subject, Tuner
+from epiframe.training.validation import Advance, CrossValidator
+
+_EXPLORING_SHARE = 0.7  # of a pool's time; tuning then has first call on the rest
+_TUNED_FIRST = 3
+_A_PLACE_IN_THE_LIST = 0.002  # in validation score: how much being listed earlier is worth
+
+
+class Validated(NamedTuple):
+    member: Member  # with the space that was searched
+    key: str
+    choice: Choice
+    stopwatch: Stopwatch
+
+
+@dataclass(frozen=True, eq=False)
+class Validator:
+    task: Task
+    tuner: Tuner
+    metric: str
+    seed: int
+    title: str
+
+    def key(self, member: Member) -> str:
+        return f"{self.title}: {member.name}"
+
+    def trials(self, member: Member) -> int | None:
+        return self.tuner.expected_trials(member.space, self.key(member))
+
+    def one(self, member: Member, advance: Advance) -> Validated:
+        evaluate, stopwatch = CrossValidator(member, self.task, advance), Stopwatch()
+        subject = Subject(self.key(member), member.space, member.parameters(), evaluate)
+        with stopwatch("validate"):
+            choice = self.tuner.choose(subject, self.task, self.metric, self.seed)
+        return Validated(member, subject.key, choice, stopwatch)
+
+    def all(self, members: Sequence[Member]) -> list[Validated]:
+        text = f"{self.title}: {'validating' if self.tuner.name == 'none' else 'tuning'}"
+        total = len(members) if all(map(self.trials, members)) else None
+        with progress.task(text, total) as advance:
+
+            def validate(member: Member) -> Validated:
+                share = 1 / (self.trials(member) or 1)
+                return self.one(member, lambda trials: advance(trials * share))
+
+            return spread(validate, members, self.task.features.cache.is_on)
+
+    def within(self, budget: Budget, members: Sequence[Member]) -> list[Validated]:
+        if not isinstance(budget.limit, Mapping):
+            return _Explorer(self, budget, list(members)).run()
+        if not (groups := budget.limit.get(self.title)):
+            raise EpiframeError(f"budget has no members for '{self.title}'. Give budget=SECONDS.")
+        return self.all([_narrowed(m, groups[m.name]) for m in members if m.name in groups])
+
+
+def _narrowed(member: Member, groups: int) -> Member:
+    return replace(member, space=member.space[:groups])
+
+
+class _Explorer:
+    """Takes members one at a time, each with all threads, so that each result guides the next."""
+
+    def __init__(self, validator: Validator, budget: Budget, members: list[Member]) -> None:
+        self.validator, self.budget, self.members = validator, budget, members
+        self.task, self.started = validator.task, time.monotonic()
+        self.deadline = budget.deadline(len(self.task.rows))
+        self.found: dict[Member, Validated] = {}
+        self.scores: dict[Member, float] = {}
+        self.seconds: dict[Member, float] = {}  # for one candidate
+
+    def run(self) -> list[Validated]:
+        survey = Survey(self.task)
+        objections = {member: survey.objection(member) for member in self.members}
+        waiting = [member for member, objection in objections.items() if objection is None]
+        if not waiting:
+            raise next(filter(None, objections.values()))
+        span, tuned = self.deadline - self.started, set[Member]()
+        with progress.task(f"{self.validator.title}: trying members") as advance:
+            for share, most in ((_EXPLORING_SHARE, _TUNED_FIRST), (1, len(waiting))):
+                while waiting and (not self.found or self._room() > (1 - share) * span):
+                    waiting.remove(member := max(waiting, key=self._promise))
+                    self._try(member)
+                    advance(1)
+                for member in sorted(self.found, key=lambda each: -self.scores[each])[:most]:
+                    if member not in tuned and self.validator.tuner.name != "none":
+                        tuned.add(member)
+                        self._tune(member)
+        return [self.found[member] for member in self.members if member in self.found]
+
+    def _promise(self, member: Member) -> float:
+        """The best score of its encoder so far; an encoder yet to be tried might be the best."""
+        same = [s for m, s in self.scores.items() if m.encoder_name == member.encoder_name]
+        score = max(same or self.scores.values(), default=0)
+        return score - _A_PLACE_IN_THE_LIST * self.members.index(member)
+
+    def _refit_seconds(self, member: Member, to_validate: float) -> float:
+        """An SVM's fit includes a cross-validation, for its probabilities."""
+        shares = hasattr(member.learner, "cross_validator")
+        return to_validate * (1.2 if shares else 1.7 / (len(self.task.held_out) - 1))
+
+    def _room(self) -> float:
+        """Seconds left, less those that refitting the likely members will take."""
+        likely = sorted(self.found, key=lambda member: -self.scores[member])[:8]
+        refits = sum(self._refit_seconds(member, self.seconds[member]) for member in likely)
+        return self.deadline - time.monotonic() - refits
+
+    def _try(self, member: Member) -> None:
+        expected = self.budget.seconds_to_validate(member, self.task)
+        if not self.found or 1.2 * expected + self._refit_seconds(member, expected) < self._room():
+            started = time.monotonic()
+            self._validate(member, groups=0)
+            self.seconds[member] = time.monotonic() - started
+            self.budget.observe(member, self.task, self.seconds[member])
+
+    def _tune(self, member: Member) -> None:
+        """Search as many groups of its space as there is time for."""
+        each = self.seconds[member] * (0.5 if hasattr(member.learner, "cross_validator") else 1.2)
+        for groups in range(len(member.space), 0, -1):
+            if each * (self.validator.trials(_narrowed(member, groups)) or 1) < self._room():
+                return self._validate(member, groups)
+
+    def _validate(self, member: Member, groups: int) -> None:
+        try:
+            found = self.validator.one(_narrowed(member, groups), self._watchdog())
+        except OutOfTimeError:
+            return
+        self.found[member] = found
+        labels, probabilities = self.task.rows.labels, found.choice.probabilities
+        self.scores[member] = ranking(self.validator.metric, labels, probabilities)
+
+    def _watchdog(self) -> Callable[[float], None]:
+        def check(_: float) -> None:
+            if self.found and self._room() < 0:
+                raise OutOfTimeError
+
+        return check
+
+
+def explain(survey: Survey, offered: int, found: list[Validated], used: Sequence[int]) -> list[str]:
+    """What a run under a budget saw and chose."""
+    tuned = [each.member.name for each in found if each.choice.trials]
+    kept = [found[index].member.name for index in used]
+    return [
+        survey.sentence(),
+        f"It tried {len(found)} of {offered} members, and tuned {len(tuned)}.",
+        f"It chose {'one: ' if len(kept) == 1 else f'{len(kept)}: '}{'; '.join(kept)}.",
+    ]

@@ -1,0 +1,43 @@
+"""Runs a job for each member of a pool, side by side."""
+
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+
+from joblib import Parallel, delayed
+
+from epiframe import cluster, progress, threads
+from epiframe.encoders.batch import width_of
+from epiframe.errors import EpiframeError
+from epiframe.threads import Result
+from epiframe.training.members import Member, MemberError
+
+
+def spread(
+    job: Callable[[Member], Result], members: Sequence[Member], keep_going: bool = False
+) -> list[Result]:
+    """Each job has its share of the threads. On a cluster, these threads only wait for workers.
+
+    With `keep_going`, a member's failure is raised only once the others are in the cache.
+    """
+    workers = min(cluster.slots(), len(members))
+    with threads.limit(max(1, threads.budget() // workers)):
+        context = copy_context()
+    results: dict[Member, Result] = {}
+    failures: list[MemberError] = []
+
+    def run(member: Member) -> None:
+        try:
+            results[member] = job(member)
+        except MemberError as failure:
+            if not keep_going or len(members) == 1:
+                raise
+            failures.append(failure)
+            progress.note(f"{member.name} failed. The run fails once the others are in the cache.")
+
+    # Wide members are slow, and would leave threads idle if they came last.
+    order = sorted(members, key=lambda member: -width_of(member.effective_encoder))
+    Parallel(workers, backend="threading")(delayed(context.copy().run)(run, m) for m in order)
+    if failures:
+        kept = f"The other {len(results)} members are in the cache, and will not be fitted again."
+        raise EpiframeError("\n".join([*map(str, failures[:5]), kept])) from failures[0]
+    return [results[member] for member in members]
