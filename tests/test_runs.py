@@ -139,8 +139,8 @@ def test_a_sweep():
     jobs = [json.loads(Path(f"s/{job}/metrics.json").read_text()) for job in range(4)]
     assert [job["test"]["auroc"] > 0.9 for job in jobs] == [False, False, True, True]
     assert len({job["name"] for job in jobs}) == 4
-    assert output.count("validation AUROC") == 2  # a table for each seed
-    assert "kmer(k=4) + lr on table" in output.rpartition("seed=1\n")[2]
+    sets = output.split("\nSet ")[1:]  # one for each seed
+    assert [each.index("kmer(k=4)") < each.index("kmer(k=1)") for each in sets] == [True, True]
 
 
 def test_a_slip_in_a_sweep_s_last_job_stops_it_before_the_first():

@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -9,6 +10,7 @@ import pytest
 from support import cli, in_new_process, write_table
 
 import epiframe
+from epiframe.data.load import load
 from epiframe.experiment import tracking
 
 pytestmark = pytest.mark.tracked
@@ -35,6 +37,9 @@ def test_a_parent_with_a_child_for_each_member(monkeypatch):
     assert "version.scikit-learn" in parent.data.tags
     artifacts = {each.path for each in client.list_artifacts(parent.info.run_id)}
     assert artifacts == {file.name for file in result.folder.iterdir()}
+    assert {"report.html", "groups.tsv"} < artifacts
+    assert parent.data.tags["verdict"] == result.metrics["verdict"]
+    assert parent.data.metrics["control_gc_auroc"] == result.metrics["controls"]["gc"]["auroc"]
     assert list(Path("mlruns/artifacts").rglob("model.skops"))
 
     by_name = {run.info.run_name: run for run in children}
@@ -50,10 +55,27 @@ def test_a_parent_with_a_child_for_each_member(monkeypatch):
     assert not by_name
 
 
-def test_a_replayed_time_budget_is_recorded():
-    first = epiframe.run([*write_table(), "model=lr", "encoder.k=2", "tune=tpe", "tune.seconds=0"])
-    epiframe.run([], config_dir=first.folder, config_name="run")
+def test_two_layers_a_data_set_s_files_and_a_replayed_time_budget_are_recorded(monkeypatch):
+    def load_with_a_file(*arguments):
+        dataset, provenance = load(*arguments)
+        return replace(dataset, artifacts={"negatives.bed": "chr1\t0\t9\n"}), provenance
+
+    monkeypatch.setattr("epiframe.experiment.pipeline.load", load_with_a_file)
+    layers = ["dataset.task=both", "dataset.negative_label=a", "dataset.positive_label=c"]
+    settings = [*write_table(classes="abc", rows=90), *layers, "model=lr", "encoder.k=2"]
+    result = epiframe.run([*settings, "tune=tpe", "tune.seconds=0", "output=run"])
+    assert Path("run/negatives.bed").read_bytes() == b"chr1\t0\t9\n"
+    client, (parent,), _ = recorded()
+    assert "negatives.bed" in {each.path for each in client.list_artifacts(parent.info.run_id)}
+    second = result.metrics["layers"][1]
+    assert parent.data.metrics["layer2_control_gc_auroc"] == second["controls"]["gc"]["auroc"]
+
+    epiframe.run([], config_dir=result.folder, config_name="run")
     assert [run.info.status for run in recorded()[1]] == ["FINISHED"] * 2
+
+    Path("negatives.bed").write_text("mine")
+    assert "negatives.bed exists" in cli(*settings, "output=.", code=1).output
+    assert Path("negatives.bed").read_text() == "mine"
 
 
 def test_a_store_that_fails_leaves_the_run_folder_whole():

@@ -28,7 +28,7 @@ def console() -> Console:
 def _print_table(
     headings: Iterable[str], rows: Iterable[Iterable[Any]], words: Collection[int] = (0,)
 ) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for number, heading in enumerate(headings):
         table.add_column(heading, justify="left" if number in words else "right", overflow="fold")
     for row in rows:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from epiframe.evaluation.folds import groups_by_class
 from epiframe.evaluation.metrics import FEWEST_GROUPS, RANKING, scored_classes
 from epiframe.jit import kernel
 
 RESAMPLES = 1000
+_LEAST_SUPPORT = 3
 _MOST_CELLS = 1 << 22  # groups x resamples in memory at once
 
 Interval = list[float] | None
@@ -23,6 +25,8 @@ class Bootstrap:
         """Each predictor is its probabilities, rows x classes."""
         distinct, groups = np.unique(groups, return_inverse=True)
         self._groups = count = len(distinct)
+        # A ranking rests on two classes, and is as uncertain as the rarer one's groups are few.
+        self._support = np.sort(groups_by_class(groups, labels, predictors[0].shape[1]))[-2]
         classes = scored_classes(labels, predictors[0].shape[1])
         ranked = [[_rank(labels == c, p[:, c], groups) for c in classes] for p in predictors]
         rng, blocks = np.random.default_rng(seed), []
@@ -38,9 +42,9 @@ class Bootstrap:
         The percentiles are widened as Student's t widens the normal: plain ones are too narrow
         for few groups.
         """
-        scores, count = self._scores[:, [*RANKING].index(metric)], self._groups
+        scores, count = self._scores[:, [*RANKING].index(metric)], self._support
         found = (scores[predictor] - (0 if minus is None else scores[minus])).compressed()
-        if count < FEWEST_GROUPS or not found.size:
+        if self._groups < FEWEST_GROUPS or count < _LEAST_SUPPORT:
             return None
         tail = ndtr(stdtrit(count - 1, 0.025) * np.sqrt(count / (count - 1)))
         return [float(bound) for bound in np.quantile(found, [tail, 1 - tail])]

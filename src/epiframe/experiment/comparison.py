@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from epiframe.errors import EpiframeError
-from epiframe.evaluation.metrics import FEWEST_GROUPS, RANKING
+from epiframe.evaluation.metrics import RANKING
 from epiframe.experiment import wording
 from epiframe.experiment.finished import Run
 from epiframe.experiment.grid import Grid, grids
@@ -25,21 +25,29 @@ class League:
     metric: str
 
     def table(self) -> list[list[Any]]:
-        """For reading: the headings, and a row for each run."""
+        """For reading: the headings, and a row for each run, without what the runs all share."""
         metric, shown = self.metric, []
-        for row in self.rows:
-            cells = {"rank": row["rank"], "run": row["name"], "folder": row["folder"]}
-            cells[f"validation {HEADINGS[metric]}"] = row[f"validation_{metric}"]
-            cells |= {f"test {HEADINGS[name]}": row[f"test_{name}"] for name in RANKING}
-            cells["beats control"] = row["beats_control"]
+        names = [_name_parts(row["name"]) for row in self.rows]
+        shared = set.intersection(*(set(settings) for _, settings in names))
+        for row, (subject, settings) in zip(self.rows, names, strict=True):
+            name = ", ".join([subject, *(each for each in settings if each not in shared)])
+            cells = {"#": row["rank"], "run": name, "folder": row["folder"]}
+            cells[f"validation\n{HEADINGS[metric]}"] = row[f"validation_{metric}"]
+            cells |= {f"test\n{HEADINGS[name]}": row[f"test_{name}"] for name in RANKING}
+            cells["beats\ncontrol"] = row["beats_control"]
             if (lead := row.get("difference")) is not None:
                 bounds = row["difference_low"], row["difference_high"]
                 text = wording.with_interval(lead, None if None in bounds else bounds, "+")
-                cells[f"test {HEADINGS[metric]} - baseline"] = (
-                    "baseline" if row["baseline"] else text
-                )
-            shown.append(cells | {"seconds": f"{row['seconds']:.1f}{'*' * bool(row['reused'])}"})
+                heading = f"test {HEADINGS[metric]}\n- baseline"
+                cells[heading] = "baseline" if row["baseline"] else text
+            shown.append(cells | {"time,\ns": f"{row['seconds']:.1f}{'*' * bool(row['reused'])}"})
         return [list(shown[0]), *(list(cells.values()) for cells in shown)]
+
+
+def _name_parts(name: str) -> tuple[str, list[str]]:
+    """Of `kmer + lr on table, path=a.tsv, tune=tpe`: the model, and the settings that follow."""
+    subject, _, rest = name.partition(" on ")
+    return subject, rest.split(", ")[1:]
 
 
 def compare(runs: Sequence[Run], metric: str | None, baseline: Run | None = None) -> list[League]:
@@ -88,13 +96,13 @@ def _league(number: int, runs: list[Run], metric: str | None, baseline: Run | No
         f"Set {number}: {_data_name(runs[0])}, data {facts['data']['sha256'][:8]}, "
         f"split={facts['split']['name']}, seed={runs[0].seed}"
     )
-    test = f"Test: {facts['split']['description']} ({facts['rows']['test']:,} rows)."
+    test = " ".join(wording.setting(facts))
     return League(title, rows, grids(members, metric), [test, *notes], metric)
 
 
 def _data_name(run: Run) -> str:
     """With what the run's name says of the data, such as its cell line."""
-    said = run.metrics["name"].partition(" on ")[2].split(", ")[1:]
+    said = _name_parts(run.metrics["name"])[1]
     own = [setting for setting in said if setting.partition("=")[0] in run.data_keys]
     return ", ".join([run.metrics["data"]["name"], *own])
 
@@ -136,6 +144,6 @@ def _pair(runs: list[Run], rows: list[dict[str, Any]], base: int, metric: str) -
         row |= {"difference_metric": metric, "difference_low": low, "difference_high": high}
     if groups is None:
         return "The differences have no intervals, as no run saved its groups. Repeat one of them."
-    if runs[0].metrics["split"]["test_groups"] < FEWEST_GROUPS:
+    if all(row["difference_low"] is None for row in rows):
         return "The differences have no intervals: too few unrelated groups were tested."
     return "Differences are paired, with 95% intervals from resampling groups of related test rows."

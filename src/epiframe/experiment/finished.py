@@ -111,6 +111,8 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
             if len(line) != len(header):
                 raise ValueError(f"line {reader.line_num} has {len(line)} of {len(header)} cells")
             yield dict(zip(header, line, strict=True))
+        if reader.line_num < 2:
+            raise ValueError("it has no rows")
 
 
 @contextmanager
@@ -152,9 +154,10 @@ def find_runs(paths: Iterable[Path]) -> tuple[list[Run], list[str]]:
 
 
 def _run_folders(folder: Path, depth: int) -> Iterator[Path]:
-    if any((folder / name).exists() for name in (METRICS, "model.skops", ".lock", ".partial")):
+    entries = {each.name: each for each in folder.glob("*")}
+    if entries.keys() & {METRICS, "model.skops", ".lock", ".partial"}:
         yield folder
-    if depth:
-        inside = [each for each in folder.glob("[!.]*") if each.is_dir() and each.name != "mlruns"]
+    if depth:  # MLflow's store holds copies of the runs
+        inside = [p for name, p in entries.items() if name[0] != "." and name != "mlruns"]
         for each in sorted(inside, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(9), p.name)):
             yield from _run_folders(each, depth - 1)

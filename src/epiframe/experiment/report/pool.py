@@ -1,6 +1,6 @@
 """The report's figures of the members: their scores, clusters, weights and tuning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def pool(result: Result, index: int) -> Section:
 
     notes, ensemble = [], result.metrics["ensembles"][index]
     if len(ranked) > 1 or ensemble["name"] != "none":
-        how = f"{ensemble['name']} ({_settings(ensemble['parameters'])})"
+        how = f"{ensemble['name']} ({_settings(ensemble['parameters'])})".removesuffix(" ()")
         how = "keeping the best" if ensemble["name"] == "none" else how
         notes.append(f"The model uses {len(used)} of {len(ranked)} members, by {how}.")
     return Section(f"Members{layer and f' of layer {layer}'}", notes, (), figures, [_table(ranked)])
@@ -44,9 +44,11 @@ def pool(result: Result, index: int) -> Section:
 
 def _settings(parameters: Mapping[str, Any]) -> str:
     return ", ".join(
-        f"{key.removeprefix('model.')}={format(value, 'g' if isinstance(value, float) else '')}"
+        _settings(value)
+        if isinstance(value, Mapping)
+        else f"{key.removeprefix('model.')}={value:{'g' * isinstance(value, float)}}"
         for key, value in parameters.items()
-        if value is not None and key != "random_state"
+        if value not in (None, {}) and key not in ("random_state", "device")
     )
 
 
@@ -65,7 +67,7 @@ def _table(ranked: Sequence[MemberReport]) -> Table:
         for tried in [{key for trial in report.trials for key in trial.candidate}]
     ]
     headings = [key for key in rows[0] if key != "tuned" or any(row[key] for row in rows)]
-    caption = "Validation scores. members.tsv has every member, with all its parameters."
+    caption = f"Validation scores.{_of(rows, ranked, 'first')} members.tsv has all parameters."
     body = [[row[key] for key in headings] for row in rows]
     return Table([headings, *body], caption, (0, len(rows[0]) - 1))
 
@@ -101,5 +103,5 @@ def _tuning(searches: Mapping[str, list[Trial]], axis: str) -> Figure:
     return Figure("Tuning", canvas, caption + _of(best, searches, "first"))
 
 
-def _of(shown: Any, everything: Any, which: str) -> str:
+def _of(shown: Sized, everything: Sized, which: str) -> str:
     return f" The {which} {len(shown)} of {len(everything)}." * (len(shown) < len(everything))
