@@ -29,7 +29,7 @@ from epiframe.web.results import Writer
 
 _QUICK_BYTES, _QUICK_WINDOWS = 1 << 16, 2048
 _WINDOWS_BY_DEFAULT = 1_000_000
-_ROWS_A_TURN = 1024
+_ROWS_A_BATCH = 1024  # few enough that turns are short, and Ctrl-C is prompt
 
 
 def window_of(model: Model) -> int | None:
@@ -68,7 +68,7 @@ class Scoring:
         step = self._options.step or min(width, coarser)
         self._total = int(np.where(slid, (lengths - width) // step + 1, 1).sum())
         yield
-        slider = Slider(width, step, model.batch_rows)
+        slider = Slider(width, step, min(model.batch_rows, _ROWS_A_BATCH))
         scanner = Scanner(model, slider, threshold or 0, background, wave=1)
         with closing(Writer(folder)) as writer:
             for stage, rows in ((self._score_whole, ~slid), (self._scan, slid)):
@@ -103,7 +103,7 @@ class Scoring:
         model, numbers = self._model, iter(np.flatnonzero(chosen))
         rows = compress(read_side_by_side(self._files, read_fasta(self._files[0])), chosen)
         promoters = (header.id for path in self._files[1:] for header, _ in read_records(path))
-        for batch in batches(rows, min(model.batch_rows, _ROWS_A_TURN)):
+        for batch in batches(rows, scanner.slider.most_windows):
             found = model.score(batch)
             scores, labels = scanner.scores(found), self._labels(scanner, found)
             first, sizes = writer.windows, batch.lengths()

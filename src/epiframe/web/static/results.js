@@ -63,7 +63,7 @@ const windowRow = ({ start, end, score, predicted }) =>
     element("td", "", label(predicted)),
   );
 
-const showSequences = paged("sequences", 15, (page, signal) => {
+const showSequences = paged("sequences", 10, (page, signal) => {
   const order = $("#by-score").checked ? "score" : "input";
   return api(`jobs/${job.id}/sequences?${page}&order=${order}`, { signal });
 }, sequenceRow);
