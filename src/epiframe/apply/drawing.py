@@ -72,7 +72,7 @@ def _draw_lines(
         for index in range(first, first + count):
             x = _LEFT + (index - first) * step
             if abs(height := heights[index] * scale) > _LOWEST_LETTER:
-                glyph = _glyph(text[index]).vertices * (0.94 * step, abs(height))
+                glyph = np.asarray(_glyph(text[index]).vertices) * (0.94 * step, abs(height))
                 corner = np.array([x, zero + min(height, 0)])
                 letters.setdefault(text[index], []).append(glyph + corner)
             if index == first or (index + 1) % (10 if len(text) <= 1000 else 20) == 0:

@@ -88,12 +88,10 @@ def write(
         count = write_table(staging / "effects.tsv", drawn())
         write_table(staging / "features.tsv", [features := relied_on(model, rows)])
         save(drawing.feature_bars(features), "features")
-    more = f" of {len(rows):,} (--logos draws more)" if logos < len(rows) else ""
+    if logos < len(rows):
+        progress.note(f"Drew the first {logos:,} of {len(rows):,} rows; --logos draws more.")
     progress.note(f"The leading features: {', '.join(features['feature'][:5]) or 'none'}.")
-    progress.note(
-        f"Wrote the effects of {count:,} changes, the features, and logos for "
-        f"{min(logos, len(rows)):,} rows{more} to {folder}"
-    )
+    progress.note(f"Wrote the effects of {count:,} changes, with logos and features, to {folder}")
 
 
 @contextmanager

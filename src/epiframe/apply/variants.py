@@ -70,7 +70,7 @@ def _contexts(genome: Genome, places: Sequence[Place], flank: int) -> dict[Place
             read.append(place)
         else:
             reads.append([place])
-    contexts = {}
+    contexts: dict[Place, str] = {}
     for read in reads:
         chrom, first, last = read[0].chrom, read[0].start, max(place.end for place in read)
         text = cut(genome, Place(chrom, first - flank, last + flank))
