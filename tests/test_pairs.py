@@ -119,7 +119,7 @@ def loops():
     write("e.bed", "".join(f"chr1 {s} {s + 200} e{s}\n" for s in enhancers))
     write("p.bed", "".join(f"chr1 {s} {s + 200} p{s} 0 {'+-+'[s % 3]}\n" for s in promoters))
     apart = np.abs(enhancers[:, None] - promoters)
-    e, p = np.nonzero(rng.random(apart.shape) < 0.25 * np.exp(-apart / 80_000))
+    e, p = np.nonzero(rng.random(apart.shape) < 0.12 * np.exp(-apart / 80_000))
     bins = np.sort([enhancers[e], promoters[p]], axis=0).T - 500
     lines = "".join(f"1 {a} {a + 2000} 1 {b} {b + 2000} 0,0,255 33.0\n" for a, b in bins)
     write("loops.txt", f"#chr1 x1 x2 chr2 y1 y2 color observed\n#version\n{lines}2 5 9 1 5 9 0 1\n")
@@ -136,12 +136,26 @@ def test_loops_get_unlooped_pairs_at_like_distances(loops):
     offsets = np.array([row.places[1].middle - row.places[0].middle for row in dataset.rows])
     for artefact in (offsets, abs(offsets)):
         assert roc_auc_score(dataset.labels, artefact) == pytest.approx(0.5, abs=0.02)
-    assert np.bincount(Relations(dataset).groups).max() < 0.05 * len(dataset)
+    alone = np.bincount(Relations(dataset[dataset.labels == 1]).groups)
+    assert np.bincount(Relations(dataset).groups).max() < 3 * alone.max() < 0.2 * len(dataset)
 
     assert load("pairs", settings, 1)[0].artifacts != dataset.artifacts
     Path("saved.bedpe").write_text(dataset.artifacts["negatives.bedpe"])
     again, _ = load("pairs", settings | {"negative": "saved.bedpe"})
     assert (again.digest(), again.describe_rows()) == (dataset.digest(), dataset.describe_rows())
+
+
+def test_looped_pairs_go_where_all_near_pairs_are_looped(loops):
+    starts = [[place.start for place in Elements(name).places] for name in ("e.bed", "p.bed")]
+    near = [(e, p) for e, p in product(*starts) if abs(e - p) < 25_000]
+    with Path("loops.txt").open("a") as file:
+        file.writelines(f"1\t{e}\t{e + 9}\t1\t{p}\t{p + 9}\n" for e, p in near)
+    dataset, _ = load("pairs", loops[0])
+    distances = [abs(row.places[1].middle - row.places[0].middle) for row in dataset.rows]
+    assert roc_auc_score(dataset.labels, distances) == pytest.approx(0.5, abs=0.025)
+    Path("saved.bedpe").write_text(text := dataset.artifacts["negatives.bedpe"])
+    assert text.count("#left-out") > len(near) / 2
+    assert load("pairs", loops[0] | {"negative": "saved.bedpe"})[0].digest() == dataset.digest()
 
 
 def test_loops_that_cannot_be_used(loops):

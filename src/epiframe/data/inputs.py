@@ -7,12 +7,11 @@ from pathlib import Path
 from epiframe import progress
 from epiframe.data.cells import is_workbook
 from epiframe.data.dataset import Dataset
-from epiframe.data.elements import Elements, candidates, pair
+from epiframe.data.elements import Elements, as_rows, candidates, looped_pairs
 from epiframe.data.epivan import read_epivan, refuse_augmented
 from epiframe.data.fasta import read_fasta, read_labelled_fasta, read_side_by_side, read_with_labels
 from epiframe.data.formats import open_columns
 from epiframe.data.load import Provenance, numbered, require_sequences
-from epiframe.data.pairs import looped_pairs
 from epiframe.data.rows import PAIR_WINDOW, Row, Source
 from epiframe.data.speid import is_hdf5, read_speid
 from epiframe.data.text import File, existing_file, open_text
@@ -106,7 +105,7 @@ def element_pairs(
     if loops is None:
         return Source(candidates(first, second, max_distance or 0), window=PAIR_WINDOW)
     looped = looped_pairs(loops, open_columns(loops, False).rows, first, second)
-    return Source((pair(first.rows[e], second.rows[p]) for e, p in looped), window=PAIR_WINDOW)
+    return Source(as_rows(looped, first, second), window=PAIR_WINDOW)
 
 
 def batches(rows: Iterable[Row], most_rows: int, cutter: Cutter | None = None) -> Iterator[Dataset]:

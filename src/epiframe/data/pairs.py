@@ -3,17 +3,21 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 from epiframe import progress
-from epiframe.data.elements import Elements, joined_by, pair
+from epiframe.data.bedpe import anchors
+from epiframe.data.elements import Elements, as_rows, joined_by, looped_pairs
 from epiframe.data.formats import open_columns
 from epiframe.data.labels import yes_or_no
-from epiframe.data.lines import as_lines
+from epiframe.data.lines import as_lines, split
 from epiframe.data.rows import NEAR, PAIR_WINDOW, Row, Source, default_strand
 from epiframe.data.table import listed
-from epiframe.data.text import File
+from epiframe.data.text import File, open_text
 from epiframe.data.windows import Cutter
 from epiframe.errors import EpiframeError
+
+_LEFT_OUT = "#left-out"  # starts a comment in the saved negatives that gives an unmatched positive
 
 
 def pairs(
@@ -48,13 +52,11 @@ def pairs(
         raise EpiframeError(
             "dataset.columns needs labelled pairs: those drawn for loops have no such numbers."
         )
-    return _from_loops(
-        path,
-        list(read(path, "1")),
-        None if negative is None else list(read(negative, "0")),
-        (Elements(enhancers), Elements(promoters)),
-        random_state,
-    )
+    elements = Elements(enhancers), Elements(promoters)
+    if negative is None:
+        return _from_loops(path, list(read(path, "1")), elements, random_state)
+    looped = as_rows(looped_pairs(path, read(path, "1"), *elements), *elements, "1")
+    return _combined(looped, list(read(negative, "0")), _left_out(negative))
 
 
 pairs.draws_negatives = True  # type: ignore[attr-defined]
@@ -80,58 +82,48 @@ def _all_of_class(rows: Iterable[Row], label: str) -> Iterator[Row]:
         yield row._replace(label=label)
 
 
-def looped_pairs(
-    path: File, loops: Iterable[Row], enhancers: Elements, promoters: Elements
-) -> list[tuple[int, int]]:
-    """The distinct (enhancer, promoter) indices that the loops join, in their order."""
-    found = list(joined_by(loops, enhancers, promoters))
-    if not (looped := list(dict.fromkeys(chain.from_iterable(found)))):
-        raise EpiframeError(
-            f"No loop of {path} has an enhancer of {enhancers.path} under one anchor and a "
-            f"promoter of {promoters.path} under the other. Are all on one assembly?"
-        )
-    progress.note(
-        f"{sum(map(bool, found)):,} of {len(found):,} loops join an enhancer to a promoter on one "
-        f"chromosome, which makes {len(looped):,} pairs."
-    )
-    return looped
-
-
 def _from_loops(
-    path: File,
-    loops: list[Row],
-    negatives: list[Row] | None,
-    elements: tuple[Elements, Elements],
-    seed: int,
+    path: File, loops: list[Row], elements: tuple[Elements, Elements], seed: int
 ) -> Source:
-    def as_rows(found: Iterable[tuple[int, int]], label: str) -> list[Row]:
-        return [pair(elements[0].rows[e], elements[1].rows[p], label) for e, p in found]
-
     looped = looped_pairs(path, loops, *elements)
-    rows = as_rows(looped, "1") + (negatives or [])
-    source = Source(rows, window=PAIR_WINDOW, strand=default_strand(rows))
+    positives = as_rows(looped, *elements, "1")
 
     def with_negatives(cutter: Cutter, others: Sequence[Row]) -> Source:
         from epiframe.data.unlooped import draw_unlooped
 
         # An element just outside an anchor may well be part of the loop.
         barred = set(chain.from_iterable(joined_by(loops, *elements, slack=NEAR)))
-        drawn = as_rows(draw_unlooped(looped, barred, *elements, cutter.widths or (), seed), "0")
+        drawn, left_out = draw_unlooped(looped, barred, *elements, cutter.widths or (), seed)
         if not drawn:
             raise EpiframeError(
                 f"The elements form no unlooped pair at distances like those of {path}. "
                 "List all enhancers and promoters, also those in no loop, or give dataset.negative."
             )
+        negatives, unmatched = as_rows(drawn, *elements, "0"), as_rows(left_out, *elements, "1")
         text = as_lines(
-            (*one[:3], *other[:3], row.id, 0, one.strand, other.strand)
-            for row in drawn
-            for one, other in [row.places]
+            [*map(_bedpe, negatives), *([_LEFT_OUT, *_bedpe(row)] for row in unmatched)]
         )
-        return replace(
-            source,
-            rows=rows + drawn,
-            strand=default_strand(rows + drawn),
-            artifacts={"negatives.bedpe": text},
-        )
+        source = _combined(positives, negatives, {row.places for row in unmatched})
+        return replace(source, artifacts={"negatives.bedpe": text})
 
-    return source if negatives else replace(source, complete=with_negatives)
+    return Source(positives, window=PAIR_WINDOW, complete=with_negatives)
+
+
+def _bedpe(row: Row) -> list[object]:
+    one, other = row.places
+    return [*one[:3], *other[:3], row.id, row.label, one.strand, other.strand]
+
+
+def _left_out(negative: File) -> set[Any]:
+    with open_text(negative) as file:
+        return {anchors(split(line)[1:]) for line in file if line.startswith(_LEFT_OUT)}
+
+
+def _combined(positives: list[Row], negatives: list[Row], left_out: set[Any]) -> Source:
+    kept = [row for row in positives if row.places not in left_out]
+    if len(kept) < len(positives):
+        progress.note(
+            f"Left out {len(positives) - len(kept):,} looped pairs that have no unlooped one at a "
+            "like distance: with them, distance alone would tell the classes apart."
+        )
+    return Source(kept + negatives, window=PAIR_WINDOW, strand=default_strand(kept + negatives))

@@ -52,6 +52,7 @@ def parse_place(name: str) -> Place | None:
     return None
 
 
+@lru_cache(1 << 10)
 def chromosome_key(name: str) -> str:
     """One spelling for `chr1`, `Chr1` and `1`, and for `chrM` and `MT`."""
     key = name.lower().removeprefix("chr")

@@ -1,17 +1,14 @@
 """Draws an unlooped pair for each looped one, on the same chromosome and at a like distance."""
 
-from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from itertools import chain
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from epiframe import progress
-from epiframe.data.elements import Elements
-from epiframe.data.rows import NEAR, Place, chromosome_key
-
-Pair = tuple[int, int]  # the indices of an enhancer and of a promoter
+from epiframe.data.elements import Elements, Pair
+from epiframe.data.intervals import by_chromosome
+from epiframe.data.unlooped_groups import Groups
 
 # Tried in turn: whether both elements are in some loop, whether the promoter lies on the same
 # side of the enhancer, and by what factor the distance may differ.
@@ -27,7 +24,7 @@ _TIERS = (
 )
 _PROBES = 128  # enhancers tried for each pair in each tier
 _AT_ONCE = 2048
-_LARGEST_GROUP = 0.02  # negatives join groups of related rows up to this share of the positives
+_TIGHTER = (2, 1.25, 1.1, 1.05)  # where distance still tells, only matches this close are kept
 
 
 def draw_unlooped(
@@ -37,20 +34,55 @@ def draw_unlooped(
     promoters: Elements,
     widths: Sequence[int],
     seed: int,
-) -> list[Pair]:
+) -> tuple[list[Pair], list[Pair]]:
+    """The negatives, and the looped pairs that must go if distance is to say nothing."""
+    first, second = enhancers.places, promoters.places
+
+    def distances(pairs: Iterable[Pair]) -> np.ndarray:
+        return np.array([abs(second[p].middle - first[e].middle) for e, p in pairs])
+
+    def in_order(pairs: Iterable[Pair]) -> list[Pair]:
+        return sorted(pairs, key=lambda pair: (first[pair[0]], second[pair[1]]))
+
+    matches = _match(in_order(looped), barred, enhancers, promoters, widths, seed)
+    kept, negatives = list(looped), [match for match, _ in matches.values()]
+    for most in _TIGHTER:
+        if not negatives or _alike(distances(kept), distances(negatives)):
+            break
+        kept = [pair for pair, (_, factor) in matches.items() if factor <= most]
+        negatives = [matches[pair][0] for pair in kept]
+    left_out = in_order(set(looped) - set(kept))
+    if negatives:
+        progress.note(
+            f"Drew {len(negatives):,} unlooped pairs at a median distance of "
+            f"{np.median(distances(negatives)):,.0f} bases; the looped have "
+            f"{np.median(distances(kept)):,.0f}."
+        )
+    return in_order(negatives), left_out
+
+
+def _alike(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether the AUROC between them is within 0.02 of chance, or within its standard error."""
+    below = sum(np.searchsorted(np.sort(other), one, side).mean() for side in ("left", "right"))
+    return bool(abs(below / len(other) / 2 - 0.5) <= max(0.02, (6 * len(other)) ** -0.5))
+
+
+def _match(
+    looped: Sequence[Pair],
+    barred: Set[Pair],
+    enhancers: Elements,
+    promoters: Elements,
+    widths: Sequence[int],
+    seed: int,
+) -> dict[Pair, tuple[Pair, float]]:
+    """For each looped pair that has one, its match, and the factor that their distances needed."""
     rng, places = np.random.default_rng(seed), (enhancers.places, promoters.places)
     middles = [np.array([place.middle for place in part]) for part in places]
-    groups, drawn, used = _Groups(places, widths, looped), {}, set(barred)
-    on_chromosome = defaultdict(list)
-    for pair in sorted(looped, key=lambda pair: (places[0][pair[0]], places[1][pair[1]])):
-        on_chromosome[chromosome_key(places[0][pair[0]].chrom)].append(pair)
-    for key, own in on_chromosome.items():
+    groups, matches, used = Groups(places, widths, looped), {}, set(barred)
+    for key, members in by_chromosome([places[0][pair[0]] for pair in looped]).items():
+        left = rng.permutation([looped[index] for index in members])
         everything = [np.array(each.chromosomes[key]) for each in (enhancers, promoters)]
-        in_loops = [
-            part[np.isin(part, found)]
-            for part, found in zip(everything, np.array(own).T, strict=True)
-        ]
-        left = rng.permutation(own)
+        in_loops = [all_[np.isin(all_, own)] for all_, own in zip(everything, left.T, strict=True)]
         for only_looped, same_side, factor in _TIERS:
             offsets = middles[1][left[:, 1]] - middles[0][left[:, 0]]
             pools = in_loops if only_looped else everything
@@ -61,30 +93,11 @@ def draw_unlooped(
             for pair, options in zip(map(tuple, left.tolist()), probes, strict=True):
                 for option in map(tuple, options[options[:, 0] >= 0].tolist()):
                     if option not in used and groups.admit(option):
-                        drawn[pair] = option
+                        matches[pair] = option, factor
                         used.add(option)
                         break
-            left = left[np.array([tuple(pair) not in drawn for pair in left.tolist()], bool)]
-    negatives = sorted(drawn.values(), key=lambda pair: (places[0][pair[0]], places[1][pair[1]]))
-    if negatives:
-        theirs, ours = (
-            np.median(
-                [abs(middles[1][promoter] - middles[0][enhancer]) for enhancer, promoter in pairs]
-            )
-            for pairs in (looped, negatives)
-        )
-        short = len(looped) - len(negatives)
-        progress.note(
-            f"Drew {len(negatives):,} unlooped pairs at a median distance of {ours:,.0f} bases; "
-            f"the looped have {theirs:,.0f}."
-            + (
-                f" For {short:,} there was none at a like distance, so distance may tell "
-                "the classes apart."
-                if short
-                else ""
-            )
-        )
-    return negatives
+            left = left[np.array([tuple(pair) not in matches for pair in left.tolist()], bool)]
+    return matches
 
 
 def _probe(
@@ -110,39 +123,3 @@ def _probe(
     # Weighted by the promoters in reach, or lone promoters would be drawn more than their share.
     order = np.argsort(rng.exponential(size=shape) / np.maximum(counts, 1e-9), axis=1)
     return np.take_along_axis(found, order[:, :, None], axis=1)
-
-
-class _Groups:
-    """The groups of related rows that the split will find, or slightly larger ones."""
-
-    def __init__(
-        self, places: Sequence[Sequence[Place]], widths: Sequence[int], looped: Sequence[Pair]
-    ) -> None:
-        self._places, self._widths, self._sets = places, widths, DisjointSet()
-        self._cell = max(NEAR, max(widths) // 3)
-        for pair in looped:
-            self._join(self._cells(pair))
-        self._largest = max(_LARGEST_GROUP * len(self._sets), 6 * len(self._cells(looped[0])))
-
-    def _cells(self, pair: Pair) -> list[tuple[str, int]]:
-        """The stretches of a grid that the pair's windows touch. Related rows share one."""
-        cells = []
-        for places, index, width in zip(self._places, pair, self._widths, strict=True):
-            chrom, start, end, _ = places[index].centred(width + NEAR + 2)
-            key = chromosome_key(chrom)
-            cells += [(key, cell) for cell in range(start // self._cell, end // self._cell + 1)]
-        return cells
-
-    def _join(self, cells: list[tuple[str, int]]) -> None:
-        for cell in cells:
-            self._sets.add(cell)
-            self._sets.merge(cells[0], cell)
-
-    def admit(self, pair: Pair) -> bool:
-        """Add the pair, unless it would join groups into one that is too large."""
-        cells = self._cells(pair)
-        roots = {self._sets[cell] for cell in cells if cell in self._sets}
-        if len(roots) > 1 and sum(map(self._sets.subset_size, roots)) > self._largest:
-            return False
-        self._join(cells)
-        return True
