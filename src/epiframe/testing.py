@@ -49,13 +49,12 @@ def check_dataset(name: str, params: Mapping[str, Any] | None = None) -> None:
 
 
 def check_encoder(encoder: Any) -> None:
-    rows = _rows(classes=2)
-    features = Features(rows, both_strands=False)
+    rows = _pairs() if reads_rows(encoder) else _rows(classes=2)
     _check_parameters(encoder)
 
     def matrix(encoders: list[Any], subset: Dataset = rows) -> np.ndarray:
         try:
-            return features.matrix(encoders, subset)
+            return Features(rows, both_strands=False).matrix(encoders, subset)
         except EpiframeError as error:
             raise AssertionError(f"The plugin fails on DNA with a few Ns: {error}") from error
 
@@ -70,6 +69,7 @@ def check_encoder(encoder: Any) -> None:
         other = clone(encoder).fit(some, rows.labels[:20])
         _require_close(matrix([other]), X, "learns from the data, but does not say so")
     if getattr(encoder, "leaves_own_label_out", False):
+        features = Features(rows, both_strands=False)
         flipped = replace(rows, labels=rows.labels ^ (np.arange(len(rows)) == 0))
         own, changed = (features.training_matrix(encoder, each)[1][:1] for each in (rows, flipped))
         _require_close(changed, own, "lets a training row's own label into its vector")
@@ -164,6 +164,20 @@ def _rows(classes: int) -> Dataset:
         for i, row in enumerate(letters)
     )
     return Dataset.from_rows(rows).labelled([str(label) for label in range(classes)])
+
+
+def _pairs() -> Dataset:
+    """Rows with all that a row can hold: two sequences, their places, and a numeric column."""
+    rows = _rows(classes=2).rows
+    pairs = (
+        row._replace(
+            sequences=row.sequences + other.sequences,
+            places=row.places + other.places,
+            columns={"signal": float(i % 7)},
+        )
+        for i, (row, other) in enumerate(zip(rows, rows[::-1], strict=True))
+    )
+    return Dataset.from_rows(pairs).labelled(["0", "1"])
 
 
 def _task(classes: int) -> Task:

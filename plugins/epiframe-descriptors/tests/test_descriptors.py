@@ -88,7 +88,7 @@ def test_supervised_agree_with_the_definition(name, classes):
 
 @pytest.mark.parametrize("name", definitions.SUPERVISED)
 def test_a_training_row_sees_neither_its_label_nor_a_copys(name):
-    sequences, labels = [*TRAINING, TRAINING[0]], np.append(LABELS, 0)
+    sequences, labels = [*TRAINING, TRAINING[0].lower()], np.append(LABELS, 0)
     before = build(name).fit_transform(sequences, labels)
     labels[[0, -1]] = 1
     after = build(name).fit_transform(sequences, labels)

@@ -10,7 +10,7 @@ import numpy as np
 
 from epiframe.encoders.base import LONGEST_WORD, Encoder, word_length
 from epiframe.encoders.counts import Counts, Pattern, reverse_complements, word_names
-from epiframe.errors import EpiframeError, require_choice, require_integer
+from epiframe.errors import EpiframeError, require_integer
 
 _LONGEST_SPAN = 20
 
@@ -30,7 +30,10 @@ class GappedKmer(Encoder):
 
     def width(self) -> int:
         require_integer("l", self.l, word_length(self.k), _LONGEST_SPAN)
-        require_choice("reverse_complement", self.reverse_complement, [False, True])
+        if self.reverse_complement not in (False, True):
+            raise EpiframeError(
+                f"reverse_complement must be true or false, not {self.reverse_complement!r}."
+            )
         if (words := comb(self.l, self.k) * 4**self.k) > 4**LONGEST_WORD:
             raise EpiframeError(
                 f"l={self.l} and k={self.k} make {words:,} columns, a matrix that cannot fit in "

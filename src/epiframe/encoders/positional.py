@@ -129,7 +129,7 @@ class Positional(Encoder):
         is the row's label, and trees learn to read that.
         """
         labels = np.searchsorted(self.classes_, y)
-        folds = np.array([crc32(sequence.encode()) % _FOLDS for sequence in sequences])
+        folds = np.array([crc32(alphabet.canonical(text).encode()) % _FOLDS for text in sequences])
         matrix, trained = np.zeros((len(sequences), self.width()), np.float32), copy(self)
         for held in (folds == fold for fold in np.unique(folds)):
             if not held.all():

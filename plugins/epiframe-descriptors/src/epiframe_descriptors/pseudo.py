@@ -17,7 +17,7 @@ class _Parallel(WithProperties, Pseudo):
     w: float = 0.05
 
     k = 2
-    space: ClassVar = ({"lam": [2, 3, 6, 11]}, {"w": [0.05, 0.2, 0.5]})
+    space: ClassVar[tuple[dict, ...]] = ({"lam": [2, 3, 6, 11]}, {"w": [0.05, 0.2, 0.5]})
 
     def term_names(self) -> list[str]:
         self.values()  # checks the properties
