@@ -34,7 +34,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float32, order="C")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weights = _check_sample_weight(sample_weight, X)
+        weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
         if len(np.unique(codes[weights > 0])) < 2:
             raise EpiframeError("The labels have one class only.")
         return X, codes, weights

@@ -8,12 +8,15 @@ from sklearn.metrics import average_precision_score
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 
 from epiframe.learners.base import Learner, Space
-from epiframe.learners.trees.bags import Bags
+from epiframe.learners.trees.bags import GroupBags
 from epiframe.learners.trees.bins import bin_columns
 from epiframe.learners.trees.growth import COUNT, RULE_CONSTRAINTS, Rules, grow_forests
 from epiframe.learners.trees.nodes import Forests, by_blocks
 
-_LEAST_GAIN = 0.002
+_LEAST_GAIN = 0.005  # smaller gains are chance, and do not carry over to new rows
+# In judging a layer, up to this many related rows count as one. Shifted copies would otherwise
+# make a rare class look common, and hide the gains among its best scores.
+_MOST_COPIES = 20
 
 
 @dataclass(eq=False, repr=False)
@@ -42,18 +45,20 @@ class DeepForest(Learner):
         """Rows with the same value in `groups` are held out together."""
         self._validate_params()
         X, y, weights = self._checked(X, y, sample_weight)
-        if groups is not None:
-            check_consistent_length(y, groups := column_or_1d(groups))
-        bags, random = Bags(y, weights, groups), check_random_state(self.random_state)
+        groups = np.arange(len(y)) if groups is None else column_or_1d(groups)
+        check_consistent_length(y, groups)
+        _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        worth = (weights > 0) / np.minimum(sizes, _MOST_COPIES)[groups]
+        draw, random = GroupBags(y, weights, groups).draw, check_random_state(self.random_state)
         rules = Rules(self.max_features, self.min_samples_leaf, self.max_depth)
         extra = [False, True] * self.n_forests
         prior = np.bincount(y, weights) / weights.sum()
         inputs = features = bin_columns(X)
         layers, scores, best = [], [], 0
         while True:
-            layer, votes = grow_forests(inputs, y, bags, rules, extra, self.n_trees, random)
+            layer, votes = grow_forests(inputs, y, draw, rules, extra, self.n_trees, random)
             layers.append(layer)
-            scores.append(_held_out_score(votes.sum(axis=0), y, weights))
+            scores.append(_held_out_score(votes.sum(axis=0), y, worth))
             if scores[-1] > scores[best] + _LEAST_GAIN:
                 best = len(layers) - 1
             can_gain = scores[best] + _LEAST_GAIN < 1  # nor is there a gain on NaN
@@ -93,11 +98,12 @@ class DeepForest(Learner):
             self._link()
 
 
-def _held_out_score(votes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+def _held_out_score(votes: np.ndarray, y: np.ndarray, worth: np.ndarray) -> float:
     """The mean of the classes' AUPRs; NaN if no row of some class was ever held out."""
-    counts, classes = votes.sum(axis=1), np.unique(y[weights > 0])
-    scored = (counts > 0) & (weights > 0)
+    counts, classes = votes.sum(axis=1), np.unique(y[worth > 0])
+    scored = (counts > 0) & (worth > 0)
     if len(np.unique(y[scored])) < len(classes):
         return np.nan
-    y, shares = y[scored], votes[scored] / counts[scored, None]
-    return float(np.mean([average_precision_score(y == c, shares[:, c]) for c in classes]))
+    y, worth, shares = y[scored], worth[scored], votes[scored] / counts[scored, None]
+    each = [average_precision_score(y == c, shares[:, c], sample_weight=worth) for c in classes]
+    return float(np.mean(each))

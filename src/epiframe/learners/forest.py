@@ -1,13 +1,14 @@
 """`model=rf`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from epiframe.learners.base import Learner, Space
-from epiframe.learners.trees.bags import Bags
+from epiframe.learners.trees.bags import draw_rows
 from epiframe.learners.trees.bins import bin_columns
 from epiframe.learners.trees.growth import COUNT, RULE_CONSTRAINTS, Rules, grow_forests
 from epiframe.learners.trees.nodes import MIXED, Arrays, Forests, by_blocks
@@ -33,10 +34,10 @@ class RandomForest(Learner):
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         self._validate_params()
-        bags, random = Bags(y, weights, None), check_random_state(self.random_state)
+        draw, random = partial(draw_rows, weights), check_random_state(self.random_state)
         rules = Rules(self.max_features, self.min_samples_leaf, self.max_depth)
         self.trees_, _ = grow_forests(
-            bin_columns(X), y, bags, rules, [False], self.n_estimators, random
+            bin_columns(X), y, draw, rules, [False], self.n_estimators, random
         )
         self._link()
 

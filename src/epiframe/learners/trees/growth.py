@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from epiframe import threads
 from epiframe.jit import kernel, mix
-from epiframe.learners.trees.bags import Bags, random_below
+from epiframe.learners.trees.bags import Draw, random_below
 from epiframe.learners.trees.bins import SLOTS, Binned
 from epiframe.learners.trees.nodes import MIXED, PURE, Arrays, compact
 from epiframe.learners.trees.splits import find_split, locate, tally
@@ -53,7 +53,7 @@ class Rules(NamedTuple):
 def grow_forests(
     binned: Binned,
     y: np.ndarray,
-    bags: Bags,
+    draw: Draw,
     rules: Rules,
     extra: Sequence[bool],
     trees: int,
@@ -70,18 +70,14 @@ def grow_forests(
     votes, lock = np.zeros((len(extra), rows, y.max() + 1)), Lock()
 
     def grow(tree: int) -> tuple[np.ndarray, np.ndarray]:
-        copies, held_out = bags.draw(seeds[tree, 0])
+        copies, held_out = draw(seeds[tree, 0])
         inside, outside = (np.flatnonzero(mask).astype(np.uint32) for mask in (copies, held_out))
         forest, size = tree // trees, len(inside)
         nodes, shares = np.empty(2 * size, np.int32), np.empty((size, votes.shape[2]), np.float32)
         own_votes = np.zeros(votes.shape[1:], np.float32)
-        order = np.arange(columns)
-        scratch = np.empty(size, np.uint8), np.zeros(SLOTS, np.int64), np.zeros(4, np.uint64)
+        sample = bins, y, copies, inside, outside
         grown, mixed = _grow(
-            *(bins, y, copies, inside, outside, order, limits, extra[forest], seeds[tree, 1]),
-            *(nodes, shares, own_votes),
-            *(np.empty((size + 1, 5), int), np.empty(size, int), np.empty(rows, np.uint32)),
-            scratch,
+            *sample, limits, extra[forest], seeds[tree, 1], nodes, shares, own_votes, columns
         )
         with lock:
             votes[forest] += own_votes
@@ -98,30 +94,25 @@ def _grow(
     copies: np.ndarray,
     inside: np.ndarray,
     outside: np.ndarray,
-    order: np.ndarray,
     limits: tuple[int, int, int],
     extra: bool,
     seed: np.uint64,
     nodes: np.ndarray,
     shares: np.ndarray,
     votes: np.ndarray,
-    stack: np.ndarray,
-    tallies: np.ndarray,
-    spare: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    columns: int,
 ) -> tuple[int, int]:
     """Grow one tree, depth first, and count its nodes and its mixed leaves.
 
     The held-out rows go down the tree beside the bag's, and get their leaf's vote.
     """
     tries, least, deepest = limits
+    order, tallies, spare = np.arange(columns), np.empty_like(copies), np.empty(len(y), np.uint32)
+    scratch = np.empty(len(y), np.uint8), np.zeros(SLOTS, np.int64), np.zeros(4, np.uint64)
     grown = mixed = 0
-    _push(stack, 0, 0, len(inside), 0, len(outside), 0)
-    waiting = 1
+    waiting = [(0, len(inside), 0, len(outside), 0)]
     while waiting:
-        waiting -= 1
-        start, end, depth = stack[waiting, 0], stack[waiting, 1], stack[waiting, 4]
-        held_start, held_end = stack[waiting, 2], stack[waiting, 3]
+        start, end, held_start, held_end, depth = waiting.pop()
         rows, held = inside[start:end], outside[held_start:held_end]
         seed = mix(seed + np.uint64(1))
         # A split parts one class from the rest. Of two classes, either gives the same split.
@@ -139,12 +130,11 @@ def _grow(
             )
         if column >= 0:
             nodes[grown] = column * SLOTS + cut
-            first, stride = locate(bins, len(order), len(y), column, len(rows))
+            first, stride = locate(bins, columns, len(y), column, len(rows))
             middle = start + _partition(bins, first, stride, cut, rows, spare)
             held_middle = held_start + _partition(bins, first, stride, cut, held, spare)
-            _push(stack, waiting, middle, end, held_middle, held_end, depth + 1)
-            _push(stack, waiting + 1, start, middle, held_start, held_middle, depth + 1)
-            waiting += 2
+            waiting.append((middle, end, held_middle, held_end, depth + 1))
+            waiting.append((start, middle, held_start, held_middle, depth + 1))
         elif pure:
             nodes[grown] = PURE - label
             for row in held:
@@ -161,14 +151,6 @@ def _grow(
             mixed += 1
         grown += 1
     return grown, mixed
-
-
-@kernel(inline="always")
-def _push(
-    stack: np.ndarray, at: int, start: int, end: int, held_start: int, held_end: int, depth: int
-) -> None:
-    stack[at, 0], stack[at, 1], stack[at, 4] = start, end, depth
-    stack[at, 2], stack[at, 3] = held_start, held_end
 
 
 @kernel()
