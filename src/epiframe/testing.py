@@ -54,7 +54,7 @@ def check_encoder(encoder: Any) -> None:
 
     def matrix(encoders: list[Any], subset: Dataset = rows) -> np.ndarray:
         try:
-            return Features(rows, both_strands=False).matrix(encoders, subset)
+            return Features(subset, both_strands=False).matrix(encoders, subset)
         except EpiframeError as error:
             raise AssertionError(f"The plugin fails on DNA with a few Ns: {error}") from error
 
