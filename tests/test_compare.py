@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -100,8 +101,11 @@ def test_a_damaged_run_is_named(name, damage):
     if damage == "missing":
         file.unlink()
     assert name in cli("compare", "s/1", code=1).output
-    done = cli("compare", "s")
-    assert "s/0" in done.stdout and "s/1" not in done.stdout and name in done.stderr
+    done = cli("compare", "s", "-o", "-")
+    assert [row["folder"] for row in csv.DictReader(done.stdout.splitlines(), delimiter="\t")] == [
+        "s/0"
+    ]
+    assert name in done.stderr
 
 
 def test_slips():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from epiframe.errors import EpiframeError
@@ -23,6 +24,7 @@ class League:
     grids: list[Grid]
     notes: list[str]
     metric: str
+    home: Path  # the folder that holds all of the runs
 
     def table(self) -> list[list[Any]]:
         """For reading: the headings, and a row for each run, without what the runs all share."""
@@ -31,7 +33,8 @@ class League:
         shared = set.intersection(*(set(settings) for _, settings in names))
         for row, (subject, settings) in zip(self.rows, names, strict=True):
             name = ", ".join([subject, *(each for each in settings if each not in shared)])
-            cells = {"#": row["rank"], "run": name, "folder": row["folder"]}
+            folder = Path(*Path(row["folder"]).parts[len(self.home.parts) :])
+            cells = {"#": row["rank"], "run": name, "folder": str(folder)}
             cells[f"validation\n{HEADINGS[metric]}"] = row[f"validation_{metric}"]
             cells |= {f"test\n{HEADINGS[name]}": row[f"test_{name}"] for name in RANKING}
             cells["beats\ncontrol"] = row["beats_control"]
@@ -96,8 +99,10 @@ def _league(number: int, runs: list[Run], metric: str | None, baseline: Run | No
         f"Set {number}: {_data_name(runs[0])}, data {facts['data']['sha256'][:8]}, "
         f"split={facts['split']['name']}, seed={runs[0].seed}"
     )
-    test = " ".join(wording.setting(facts))
-    return League(title, rows, grids(members, metric), [test, *notes], metric)
+    holders = set.intersection(*(set(run.folder.parents) for run in runs))
+    home = max(holders, key=lambda folder: len(folder.parts), default=Path())
+    setting = " ".join(wording.setting(facts)) + f" Folders are in {home}/." * bool(home.parts)
+    return League(title, rows, grids(members, metric), [setting, *notes], metric, home)
 
 
 def _data_name(run: Run) -> str:

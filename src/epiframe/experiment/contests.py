@@ -36,7 +36,7 @@ class Contest:
         resampled = None if self.groups is None else Bootstrap(labels, everyone, self.groups, seed)
 
         def intervals(index: int, minus: int | None = None) -> dict[str, Interval]:
-            return {m: resampled and resampled.interval(m, index, minus) for m in RANKING}
+            return {m: resampled.interval(m, index, minus) if resampled else None for m in RANKING}
 
         controls: dict[str, dict[str, Any]] = {
             name: {m: ranking(m, labels, probabilities) for m in RANKING}

@@ -53,7 +53,8 @@ class Run:
                 for row in _rows(path)
             ]
         with _reading(folder / "predictions.tsv") as path:
-            rows = hashlib.sha256(_numbers(path, "fold", metrics["rows"]["test"], "0")).hexdigest()
+            tested = _numbers(path, "fold", metrics["rows"]["test"], "0")
+        rows = hashlib.sha256(tested.tobytes()).hexdigest()
         split = metrics["split"]["name"], metrics["rows"]["train"], seed, rows
         return cls(
             folder, metrics, metric, seed, keys, members, (metrics["data"]["sha256"], *split)

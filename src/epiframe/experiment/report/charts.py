@@ -107,7 +107,7 @@ def heat_map(
     for i, name in enumerate(rows):
         y = top + down * i
         canvas.text(left - 6, y + down / 2, shortened(name, 17), "end", tip=name)
-        for j in np.flatnonzero(np.isfinite(shades[i])):
+        for j in np.flatnonzero(np.isfinite(shades[i])).tolist():
             x, shade = left + across * j, shades[i, j]
             fill = "#" + bytes((_PALEST + shade * (_DARKEST - _PALEST)).astype(np.uint8)).hex()
             canvas.add("rect", x=x, y=y, width=across - 1, height=down - 1, fill=fill)

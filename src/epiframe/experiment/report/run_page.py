@@ -57,7 +57,8 @@ def _data(
 ) -> Section:
     sides = {"all": slice(None), "train": plan.final, "test": plan.tested, "dropped": plan.dropped}
     counts = [dataset[rows].class_counts() for rows in sides.values()]
-    table = [["class", *sides], *([name, *(c[name] for c in counts)] for name in dataset.classes)]
+    table: list[list[Any]] = [["class", *sides]]
+    table += [[name, *(side[name] for side in counts)] for name in dataset.classes]
     notes, lengths, parts = [], dataset.lengths(), part_names(dataset.n_parts)
     for name, indices, each in zip(parts, dataset.parts.T, lengths.T, strict=True):
         span = " to ".join(f"{length:,}" for length in sorted({each.min(), each.max()}))
