@@ -62,7 +62,7 @@ def test_two_layers_a_data_set_s_files_and_a_replayed_time_budget_are_recorded(m
 
     monkeypatch.setattr("epiframe.experiment.pipeline.load", load_with_a_file)
     layers = ["dataset.task=both", "dataset.negative_label=a", "dataset.positive_label=c"]
-    settings = [*write_table(classes="abc", rows=90), *layers, "model=lr", "encoder.k=2"]
+    settings = [*write_table(classes=("a", "b", "c"), rows=90), *layers, "model=lr", "encoder.k=2"]
     result = epiframe.run([*settings, "tune=tpe", "tune.seconds=0", "output=run"])
     assert Path("run/negatives.bed").read_bytes() == b"chr1\t0\t9\n"
     client, (parent,), _ = recorded()
