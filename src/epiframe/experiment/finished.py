@@ -108,7 +108,7 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         reader = csv.reader(file, delimiter="\t")
         header = next(reader, [])
-        for line in reader:
+        for line in (line for line in reader if "".join(line).strip()):
             if len(line) != len(header):
                 raise ValueError(f"line {reader.line_num} has {len(line)} of {len(header)} cells")
             yield dict(zip(header, line, strict=True))
