@@ -42,6 +42,7 @@ def scores(*arguments):
         f"{ONE} a 0.5 . . 1\n{TWO} b 7 . . -1\n",
         f"{ONE} 1\n{TWO} 0\n".replace(" ", ";"),
         f"#{HEADER} flag Label\n{ONE} 0 1\n{TWO} 1 0\n",
+        f"Pairs\nleft from to right from to kind\n{ONE} 1\n{TWO} 0\n",
         f"chr1 x1 x2 chr2 y1 y2 label\n#version\n{ONE} 1\n{TWO} 0\n",
         f"chrA startA endA chrB startB endB label\n{ONE} 1\n{TWO} 0\n".replace(" ", ","),
         "bin,enhancer_chrom,enhancer_end,enhancer_start,label,promoter_chrom,promoter_end,"

@@ -3,27 +3,30 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from epiframe.data.text import File, open_text
 from epiframe.errors import EpiframeError
 
-_NOT_DATA = re.compile(
-    r"#|(track|browser|chr|chrom|chromosome|seqnames)_?[1A]?$(?<!chr1)(?<!chrA)", re.IGNORECASE
-)
+_NOT_DATA = re.compile(r"#|(track|browser|chr|chrom1?|chromosome|seqnames)( |$)", re.IGNORECASE)
 _SPREADSHEET = re.compile(r"[^\s,;]*([,;])")
+_MOST_TITLES = 200
 
 
 def read_fields(path: File, kind: str) -> Iterator[tuple[str, list[str]]]:
-    """Each line's origin and fields, without comments and headers."""
-    found = False
+    """Each line's origin and fields, without comments, and titles and headers above the data."""
     with open_text(path) as file:
-        for number, line in enumerate(file, start=1):
-            fields = split(line)
-            if fields and not _NOT_DATA.match(fields[0].split(" ")[0]):
-                found = True
-                yield f"{path}, line {number}", fields
-    if not found:
-        raise EpiframeError(f"{path} is empty: it holds no {kind} line.")
+        lines = (
+            (f"{path}, line {number}", fields)
+            for number, line in enumerate(file, start=1)
+            if (fields := split(line)) and not _NOT_DATA.match(fields[0])
+        )
+        if not (head := list(islice(lines, _MOST_TITLES))):
+            raise EpiframeError(f"{path} is empty: it holds no {kind} line.")
+        # Data starts at the first line with a number after its first field.
+        starts = (i for i, (_, own) in enumerate(head) if any(f[:1].isdigit() for f in own[1:]))
+        yield from head[next(starts, 0) :]
+        yield from lines
 
 
 def split(line: str) -> list[str]:
