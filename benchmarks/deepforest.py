@@ -2,7 +2,7 @@
 
     python benchmarks/deepforest.py PYTHON [--cell-line NHEK] [--share 1.0]
 
-PYTHON is an interpreter that has `deep-forest` 0.1.7, which needs Python 3.9 and NumPy 1.19.
+PYTHON is an interpreter that has `deep-forest` 0.1.7, with Python 3.9 and scikit-learn 1.3.
 The data is a TargetFinder table on decoy DNA: a random tenth is tested, and each positive of the
 rest is replaced by 20 shifted copies.
 """

@@ -93,7 +93,7 @@ class DeepForest(Learner):
         return by_blocks(through_layers, X)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "layers_" in state:
             self._link()
 

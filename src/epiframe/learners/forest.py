@@ -48,10 +48,11 @@ class RandomForest(Learner):
         return by_blocks(self._forest.predict_proba, X)[:, 0]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "children_" in state:
-            names = "features_", "thresholds_", "values_", "roots_", "children_"
-            self.trees_ = _from_linked_layout(*[vars(self).pop(name) for name in names][:3])
+            old = [self.__dict__.pop(name) for name in ("features_", "thresholds_", "values_")]
+            del self.__dict__["roots_"], self.__dict__["children_"]
+            self.trees_ = _from_linked_layout(*old)
         if hasattr(self, "trees_"):
             self._link()
 
