@@ -1,5 +1,8 @@
 """Runs the application under uvicorn."""
 
+import ctypes
+import gc
+import platform
 import socket
 import sys
 from collections.abc import Callable
@@ -10,11 +13,14 @@ import uvicorn
 from epiframe.apply.model import Model
 from epiframe.web.app import create_app
 
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+
 
 def run(
     model: Model, listener: socket.socket, hosts: list[str], say: Callable[[str], None]
 ) -> None:
     """Serve until Ctrl-C, on a socket that is listening already."""
+    _suit_process_to_serving()
     app = create_app(model, hosts)
     address, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
@@ -29,8 +35,19 @@ def run(
             app.state.jobs.close()  # first, so that requests that wait for a job get their answer
             await super().shutdown(sockets)
 
-    # A short job gives up the GIL hundreds of times, and would wait 5 ms for it after each.
-    sys.setswitchinterval(0.0005)
+    # asyncio skips this on a socket that it did not make, and each answer would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, ws="none")
     with suppress(KeyboardInterrupt):
         Server(config).run([listener])
+
+
+def _suit_process_to_serving() -> None:
+    # A short job gives up the GIL hundreds of times, and would wait 5 ms for it after each.
+    sys.setswitchinterval(0.0005)
+    # Commands collect cycles rarely, which here would let the remains of requests pile up.
+    gc.freeze()
+    gc.set_threshold(2000)
+    # Threads get heaps of their own, up to 8 a core, and each would keep a batch's worth of memory.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
