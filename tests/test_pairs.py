@@ -65,6 +65,7 @@ def test_labelled_pairs_as_people_save_them(text):
         (f"{ONE} 1\n{TWO} 0\n{TWO} NA\n", "line 3.*no label"),
         (f"{ONE} 1\n{TWO} 0\nchr1 5 9 chr1 9\n", "line 3.*no BEDPE"),
         (f"{ONE} loop\n{TWO} none\n{TWO} none\n", "dataset.positive_label"),
+        (f"chr1 n/a 9 chr1 5 9 1\n{ONE} 1\n{TWO} 0\n", "line 1.*no BEDPE"),
         ("chr1 5 9\n", "is BED"),
     ],
 )

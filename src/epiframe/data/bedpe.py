@@ -19,7 +19,8 @@ def anchors(fields: Sequence[str]) -> tuple[Place, Place] | None:
         return None
     # Loop callers put scores where BEDPE has strands.
     strands = [field if field in ("+", "-") else "." for field in (*fields[8:10], ".", ".")]
-    first, second = coordinates(*fields[:3], strands[0]), coordinates(*fields[3:6], strands[1])
+    first = coordinates(fields[0], fields[1], fields[2], strands[0])
+    second = coordinates(fields[3], fields[4], fields[5], strands[1])
     return (first, second) if first and second else None
 
 

@@ -25,7 +25,8 @@ def bengi_row(fields: list[str], origin: str) -> Row | None:
     """The last eight fields are the pair. A label and a distance may precede them."""
     if not 8 <= len(fields) <= 10 or not fields[-1].endswith(("|+", "|-")):
         return None
-    enhancer, promoter = coordinates(*fields[-8:-5]), coordinates(*fields[-4:-1], fields[-1][-1])
+    enhancer = coordinates(*fields[-8:-5])
+    promoter = coordinates(fields[-4], fields[-3], fields[-2], fields[-1][-1])
     if enhancer is None or promoter is None:
         return None
     name = f"{fields[-5].rpartition('|')[2]}|{fields[-1].split('|')[-2]}"

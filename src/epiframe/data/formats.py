@@ -1,7 +1,7 @@
 """Tells tables, BED, BEDPE and BENGI's files apart by what they hold."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 from epiframe.data.bed import BED_WINDOW, read_bed
 from epiframe.data.bedpe import anchors, read_bedpe
@@ -49,12 +49,13 @@ def _has_header(path: File, preferred: Mapping[str, str] | None) -> bool:
 
 
 def _headerless(path: File, labelled: bool, label: str | None) -> Source | None:
-    origin, fields = next(read_fields(path, "data"))
-    if bengi_row(fields, origin):
+    # Several lines are tried, so that the right reader names a fault in the first.
+    head = [fields for _, fields in islice(read_fields(path, "data"), 10)]
+    if any(bengi_row(fields, "") for fields in head):
         return Source(read_bengi(path), window=PAIR_WINDOW)
-    if anchors(fields):
+    if any(map(anchors, head)):
         return Source(read_bedpe(path, labelled, label), window=PAIR_WINDOW)
-    if len(fields) >= 3 and coordinates(*fields[:3]):
+    if any(len(fields) >= 3 and coordinates(*fields[:3]) for fields in head):
         if labelled:
             raise EpiframeError(
                 f"{path} is BED: single elements, with no labels. Give a positive and a negative "

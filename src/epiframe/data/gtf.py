@@ -11,9 +11,9 @@ from epiframe.errors import EpiframeError
 _GENE, _TRANSCRIPT, _EXON = range(3)  # of these, only the first that a file has is used
 _RANKS = {
     "gene": _GENE,
-    "ncRNA_gene": _GENE,
+    "ncrna_gene": _GENE,
     "transcript": _TRANSCRIPT,
-    "mRNA": _TRANSCRIPT,
+    "mrna": _TRANSCRIPT,
     "exon": _EXON,
 }
 _GENE_NAMES = ("gene_name", "Name", "gene_id", "ID")
@@ -24,13 +24,16 @@ def read_gtf(path: File) -> Iterator[Row]:
     best = _EXON
     features: dict[object, Row] = {}
     for origin, fields in _lines(path):
-        if (rank := _RANKS.get(fields[2], best + 1)) > best or fields[6] in (".", "?"):
+        if (rank := _RANKS.get(fields[2].strip(' "').lower(), best + 1)) > best:
+            continue
+        fields = [field.strip(' "') for field in fields]
+        if fields[6] in (".", "?"):
             continue
         if rank < best:
             best, features = rank, {}
         # GTF counts from 1 and includes the end, so a feature's first base is `start - 1`.
         position = fields[3] if fields[6] == "+" else fields[4]
-        span = coordinates(fields[0].strip(), "0", position, fields[6])
+        span = coordinates(fields[0], "0", position, fields[6])
         if span is None or span.strand == ".":
             raise _no_gtf(origin)
         site = Place(span.chrom, span.end - 1, span.end, span.strand)

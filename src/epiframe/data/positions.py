@@ -39,7 +39,7 @@ def summit(fields: Sequence[str], place: Place, origin: str) -> int | None:
     if len(fields) < 10 or fields[5] not in ("+", "-", ".", "*", ""):
         return None
     has_blocks = len(fields) >= 12 and re.fullmatch(r"0(,\d+)*,?", fields[11])
-    if has_blocks or coordinates(place.chrom, *fields[6:8], place.strand) == place:
+    if has_blocks or coordinates(place.chrom, fields[6], fields[7], place.strand) == place:
         return None  # BED9 and BED12, whose columns 7 and 8 are positions
     try:
         offset = _position(fields[9])
@@ -58,6 +58,8 @@ def number(text: str, decimal_comma: bool) -> float | None:
     if "," in text:
         if re.fullmatch(r"[-+\u2212]?\d{1,3}([. \u00a0\u202f]\d{3})+,\d+", text):
             text = re.sub(r"[.\s]", "", text)
+        elif re.fullmatch(r"[-+\u2212]?\d{1,3}(,\d{3})+\.\d+", text):
+            text = text.replace(",", "")
         elif not decimal_comma and re.fullmatch(r"[-+\u2212]?[1-9]\d{0,2},\d{3}", text):
             return None
     try:
