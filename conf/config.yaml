@@ -16,6 +16,8 @@ defaults:
 seed: 0
 n_jobs: null # all cores
 device: cpu
+cluster: null # local or tcp://HOST:PORT: fit the members on Dask's workers
+budget: null # seconds for the whole run; members are then tried as time allows
 strand: null # given or both; null leaves it to the data set
 metric: auroc # or aupr: the validation score that tuning, selection and sweeps go by
 controls: basic # or parts: for pairs, also train on enhancers alone and on promoters alone

@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Any
 from epiframe.errors import EpiframeError
 
 if TYPE_CHECKING:
+    from epiframe.apply.explain import explain
     from epiframe.apply.model_file import load
+    from epiframe.apply.variants import variant_effects
     from epiframe.experiment.launch import load_dataset, run
 
 # OpenMP's idle threads spin by default. With one core taken by another program, that made a
 # one-second XGBoost fit take forty. It must be set before the boosters are imported.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
-__all__ = ["EpiframeError", "load", "load_dataset", "run"]
+__all__ = ["EpiframeError", "explain", "load", "load_dataset", "run", "variant_effects"]
 
 # Imported on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
+    "explain": "apply.explain",
+    "variant_effects": "apply.variants",
     "load": "apply.model_file",
     "load_dataset": "experiment.launch",
     "run": "experiment.launch",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from epiframe import progress, threads
+from epiframe import cluster, progress, threads
 from epiframe.apply.model import Model
 from epiframe.data.dataset import Dataset
 from epiframe.data.rows import Row
@@ -57,8 +57,8 @@ class Scanner:
     def scan(self, tracks: Iterable[Track]) -> Iterator[Scored]:
         batches = self._batches(tracks)
         with threads.single_threaded_libraries():
-            while wave := list(islice(batches, self.wave * threads.budget())):
-                for scored in threads.thread_map(self._score_batch, wave):
+            while wave := list(islice(batches, self.wave * cluster.slots())):
+                for scored in cluster.each(Scanner._score_batch, (self,), wave):
                     yield from scored
 
     def scores(self, probabilities: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs."""
 
+import errno
 import gc
 import os
 import sys
@@ -38,6 +39,11 @@ class _Program(click.Group):
         except MemoryError as error:
             reason = f"Out of memory ({error}). Use a smaller k, fewer rows or a lower n_jobs."
             raise click.ClickException(reason) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            place = f" at {error.filename}" if error.filename else ""
+            raise click.ClickException(f"The disk is full{place}. Free some space.") from None
         except KeyboardInterrupt:
             click.echo("Interrupted. No result is left half-written.", err=True)
             sys.exit(130)

@@ -21,6 +21,7 @@ Train, compare and apply predictors of regulatory DNA.
 Examples:
   epiframe encoder=pseknc model=xgb                  # simulated demo data, offline
   epiframe dataset=fasta dataset.positive=pos.fa dataset.negative=neg.fa output=run1
+  epiframe experiment=auto budget=60 dataset=table dataset.path=sites.tsv
   epiframe -m encoder=kmer,cksnap,pseknc model=lgbm,xgb dataset=ienhancer
   epiframe experiment=ienhancer_el dataset=ienhancer dataset.task=both output=el
   epiframe predict run1/model.skops new.fa -o scores.tsv
@@ -33,7 +34,8 @@ Other keys:
   seed, n_jobs, device=cpu|cuda, output=FOLDER, strand=given|both, metric=auroc|aupr,
   split.folds=K, dataset.test, dataset.positive_label, dataset.genome=FILE|decoy,
   dataset.window, dataset.missing=error|skip, pool.encoders, pool.models,
-  controls=basic|parts, and any parameter, such as encoder.k=3
+  controls=basic|parts, budget=SECONDS, cluster=local|tcp://HOST:PORT, and any
+  parameter, such as encoder.k=3
 
 Options:
   -m, --multirun      Run every combination of comma-separated values.
@@ -89,8 +91,9 @@ def run(
         click.echo(yaml.safe_dump(composed, sort_keys=False, allow_unicode=True), nl=False)
     elif multirun:
         from epiframe.experiment import comparison, finished
+        from epiframe.experiment.sweep import sweep
 
-        folder = launch.sweep(settings, config_dir, config_name, _watch)
+        folder = sweep(settings, config_dir, config_name, _watch)
         click.echo(
             f"\nResults: {folder}. `epiframe compare` saves what follows as a page or table."
         )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from epiframe import progress
+from epiframe import cluster, progress
 from epiframe.cli import options
 from epiframe.cli.applying import load_model
 from epiframe.cli.terminal import showing_progress
@@ -24,6 +24,7 @@ _SHARE = click.FloatRange(0, 1)
 @click.option("--merge", is_flag=True, help="Join calls that overlap or touch.")
 @click.option("--bedgraph", is_flag=True, help="Write every score, whatever the output's name.")
 @click.option("--background", metavar="CLASS", help="Of three or more classes, the one not called.")
+@click.option("--cluster", "address", metavar="local|tcp://HOST:PORT", help="Scan on Dask.")
 @options.trust
 @options.n_jobs
 def scan(
@@ -38,6 +39,7 @@ def scan(
     merge: bool,
     bedgraph: bool,
     background: str | None,
+    address: str | None,
     trust: tuple[str, ...],
 ) -> None:
     """Slide a model along long sequences.
@@ -56,7 +58,7 @@ def scan(
     if merge and bedgraph:
         raise click.UsageError("--merge has no effect on a bedGraph, which holds every score.")
     options.protect_inputs(output, [model_path, source, genome])
-    with showing_progress(table_on_stdout=output is None):
+    with showing_progress(table_on_stdout=output is None), cluster.connected(address):
         model = load_model(model_path, trust)
         from epiframe.apply import calls
         from epiframe.apply.scan import Scanner, slider_for

@@ -1,7 +1,7 @@
 """`ensemble=blend`."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,18 +12,28 @@ from epiframe.ensembles.stacking import log_probabilities
 from epiframe.errors import require_number
 from epiframe.evaluation.metrics import ranking
 
-_MOST_ROWS = 30_000  # plenty for a few dozen weights
-_LEAST_SHARE = 0.03  # of the weights; a member under it is not worth its time in prediction
+MOST_MEMBERS = 8
+_MOST_ROWS = 20_000  # plenty for a few dozen weights
+_LEAST_SHARE = 0.04  # a member that contributes less is not worth its time in prediction
+
+
+class _Rows(NamedTuple):
+    logs: np.ndarray  # rows x members x classes
+    y: np.ndarray
+    weights: np.ndarray
+
+    def of(self, rows: np.ndarray | slice = slice(None), members: Any = slice(None)) -> "_Rows":
+        return _Rows(self.logs[rows][:, members], self.y[rows], self.weights[rows])
 
 
 @dataclass(eq=False, repr=False)
 class Blend(BaseEstimator):
     """Sums the members' log-odds with weights of at least 0, if that clearly beats the best one.
 
-    `penalty` pulls the weights down and together, as strongly as that many groups of rows would.
+    `penalty` pulls the weights of the calibrated members together; less so with more groups.
     """
 
-    penalty: float = 10.0
+    penalty: float = 3.0
 
     def fit(
         self,
@@ -39,29 +49,24 @@ class Blend(BaseEstimator):
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         folds = groups % 3 if folds is None or not np.ptp(folds) else folds
-        some = np.arange(0, len(y), 1 + len(y) // _MOST_ROWS)
-        logs, y, weights, groups = (
-            log_probabilities(probabilities[some]),
-            *(each[some] for each in (y, weights, groups)),
-        )
-        penalty = require_number("ensemble.penalty", self.penalty, 0) / len(np.unique(groups))
+        some = slice(None, None, 1 + len(y) // _MOST_ROWS)
+        logs = log_probabilities(probabilities[some])
+        rows = _Rows(logs - logs.mean(axis=2, keepdims=True), y[some], weights[some])
+        penalty = require_number("ensemble.penalty", self.penalty, 0) / (1 + groups.max())
 
-        gains = np.zeros(len(y))  # in each row's log-likelihood, over the best member's
-        for held in (folds[some] == fold for fold in np.unique(folds[some])):
-            for sign, used, strength in ((1, slice(None), penalty), (-1, [best], 0)):
-                fitted = _fit(logs[~held][:, used], y[~held], weights[~held], strength)
-                found = log_softmax(_sums(logs[held][:, used], *fitted), axis=1)
-                gains[held] += sign * found[np.arange(held.sum()), y[held]]
-        # By more than its standard error, where related rows count as one.
-        gain = np.average(gains, weights=weights)
-        error = np.linalg.norm(np.bincount(groups, weights * (gains - gain))) / weights.sum()
-        shares, _ = _fit(logs, y, weights, penalty)
-        self.members_ = np.flatnonzero(shares > _LEAST_SHARE * shares.sum())
-        if gain > error and len(self.members_) > 1:
-            self.weights_, self.biases_ = _fit(logs[:, self.members_], y, weights, penalty)
+        # Calibrated, a member's log-odds are as large as its evidence, whatever its learner.
+        slopes = np.array([_fit(rows.of(members=[m]), 0)[0][0] for m in range(self.size_)])
+        rows = rows._replace(logs=rows.logs * slopes[:, None])
+        sizes = rows.logs.std(axis=0).mean(axis=1)
+        shares = _fit(rows, penalty)[0] * sizes
+        largest = np.argsort(-shares, kind="stable")[:MOST_MEMBERS]
+        members = np.sort(largest[shares[largest] > _LEAST_SHARE * shares.sum()])
+        if len(members) > 1 and _clearly_gains(rows, best, penalty, groups[some], folds[some]):
+            fitted, self.biases_ = _fit(rows.of(members=members), penalty)
+            self.members_, self.weights_ = members, fitted * slopes[members]
+            self.shares_ = fitted * sizes[members] / (fitted @ sizes[members])
         else:
-            self.members_ = np.array([best])
-            self.weights_, self.biases_ = np.ones(1), np.zeros(logs.shape[2])
+            self.members_, self.shares_ = np.array([best]), np.ones(1)
         return self
 
     def predict_proba(self, probabilities: np.ndarray) -> np.ndarray:
@@ -72,30 +77,44 @@ class Blend(BaseEstimator):
 
     def describe_members(self) -> dict[str, np.ndarray]:
         shares = np.zeros(self.size_)
-        shares[self.members_] = self.weights_ / self.weights_.sum()
+        shares[self.members_] = self.shares_
         return {"weight": shares}
 
 
+def _clearly_gains(
+    rows: _Rows, best: np.integer, penalty: float, groups: np.ndarray, folds: np.ndarray
+) -> bool:
+    """Whether the held-out likelihood rises by its standard error, where a group counts as one."""
+    gains = np.zeros(len(rows.y))
+    for held in (folds == fold for fold in np.unique(folds)):
+        for sign, members in ((1, slice(None)), (-1, [best])):
+            fitted, unseen = _fit(rows.of(~held, members), penalty), rows.of(held, members)
+            found = log_softmax(_sums(unseen.logs, *fitted), axis=1)
+            gains[held] += sign * found[np.arange(len(found)), unseen.y]
+    gain = np.average(gains, weights=rows.weights)
+    error = np.linalg.norm(np.bincount(groups, rows.weights * (gains - gain))) / rows.weights.sum()
+    return bool(gain > error)
+
+
 def _sums(logs: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
-    return np.asarray(np.einsum("rmc,m->rc", logs, weights) + biases)
+    return np.asarray(np.tensordot(logs, weights, (1, 0)) + biases)
 
 
-def _fit(
-    logs: np.ndarray, y: np.ndarray, row_weights: np.ndarray, penalty: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _fit(rows: _Rows, penalty: float) -> tuple[np.ndarray, np.ndarray]:
     """The weights and the biases of the highest penalised likelihood."""
-    _, members, classes = logs.shape
-    truth, shares = np.eye(classes)[y], (row_weights / row_weights.sum())[:, None]
+    _, members, classes = rows.logs.shape
+    # A class to a row of the matrices, which NumPy sums over far faster.
+    logs = np.ascontiguousarray(rows.logs.transpose(1, 2, 0)).reshape(members, -1)
+    truth, shares = np.eye(classes)[:, rows.y], rows.weights / rows.weights.sum()
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = values[:members]
-        found = log_softmax(_sums(logs, weights, values[members:]), axis=1)
-        errors = shares * (np.exp(found) - truth)
-        slopes = np.einsum("rmc,rc->m", logs, errors) + penalty * weights
-        value = penalty * (weights @ weights) / 2 - (shares * truth * found).sum()
-        return value, np.append(slopes, errors.sum(axis=0))
+        weights, biases = values[:members], values[members:, None]
+        found = log_softmax((weights @ logs).reshape(classes, -1) + biases, axis=0)
+        errors, uneven = shares * (np.exp(found) - truth), weights - weights.mean()
+        value = penalty * (uneven @ uneven) / 2 - (shares * truth * found).sum()
+        return value, np.append(logs @ errors.ravel() + penalty * uneven, errors.sum(axis=1))
 
     start = np.append(np.full(members, 1 / members), np.zeros(classes))
     bounds = [(0, None)] * members + [(None, None)] * classes
-    values = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-7}).x
+    values = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
     return values[:members], values[members:]

@@ -2,14 +2,18 @@
 
 from collections.abc import Collection
 
+from epiframe import cluster
 from epiframe.data.dataset import Dataset
+from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError, require_choice, require_integer
 from epiframe.evaluation.metrics import RANKING
 from epiframe.evaluation.splits import Plan
 from epiframe.experiment.balance import shifts
 from epiframe.experiment.compose import Settings
+from epiframe.experiment.contests import one_part_recipe
 from epiframe.experiment.plugin_configs import NAME
 from epiframe.experiment.recipe import listing_key
+from epiframe.training.pool import Recipe
 
 
 def check_settings(settings: Settings, typed: Collection[str]) -> None:
@@ -17,6 +21,8 @@ def check_settings(settings: Settings, typed: Collection[str]) -> None:
     if settings["n_jobs"] not in (None, -1):
         require_integer("n_jobs", settings["n_jobs"], 1)
     require_choice("device", settings["device"], ["cpu", "cuda"])
+    require_choice("controls", settings["controls"], ["basic", "parts"])
+    cluster.require_address(settings["cluster"])
     require_choice("metric", settings["metric"], RANKING)
     if settings["strand"] is not None:
         require_choice("strand", settings["strand"], ["given", "both"])
@@ -53,7 +59,17 @@ _EXAMPLES = {
 }
 
 
-def check_plan(settings: Settings, typed: Collection[str], dataset: Dataset, plan: Plan) -> None:
+def check_data(
+    settings: Settings, typed: Collection[str], dataset: Dataset, plan: Plan, recipe: Recipe
+) -> None:
+    if settings["controls"] == "parts":
+        one_part_recipe(recipe, dataset)
+    encoders = [member.encoder for pool in recipe.pools for member in pool]
+    if settings["dataset"].get("columns") and not any(map(reads_rows, encoders)):
+        raise EpiframeError(
+            "dataset.columns has no effect on these encoders. Use encoder=columns, "
+            "encoder=joined 'encoder.encoders=[kmer,columns]', or experiment=auto."
+        )
     split, tests_own_rows = settings["split"], dataset.is_test[plan.tested].any()
     if settings["dataset"]["test"] is not None and not tests_own_rows:
         raise EpiframeError(

@@ -15,8 +15,8 @@ from epiframe.evaluation.metrics import RANKING, ranking
 from epiframe.evaluation.splits import Plan
 from epiframe.progress import task
 from epiframe.stopwatch import Stopwatch
-from epiframe.training.assessment import assess
-from epiframe.training.cache import Cache
+from epiframe.training.assessment import Assessment, assess
+from epiframe.training.budget import Budget
 from epiframe.training.features import Features
 from epiframe.training.pool import Recipe
 from epiframe.training.predictors import Predictions, split_layers
@@ -83,7 +83,7 @@ def contests(
     return found
 
 
-def _one_part_recipe(recipe: Recipe, dataset: Dataset) -> Recipe:
+def one_part_recipe(recipe: Recipe, dataset: Dataset) -> Recipe:
     """Without the members that read whole rows, which would see the other part too."""
     if dataset.n_parts < 2:
         raise EpiframeError("controls=parts has no effect: it serves pairs, and these are not.")
@@ -97,10 +97,11 @@ def _one_part_recipe(recipe: Recipe, dataset: Dataset) -> Recipe:
 
 
 def one_part_models(
-    dataset: Dataset, plan: Plan, recipe: Recipe, strand: str, cache: Cache
+    dataset: Dataset, plan: Plan, recipe: Recipe, whole: Assessment
 ) -> dict[str, np.ndarray]:
     """The test probabilities of the same recipe, trained on each part of the pairs alone."""
-    recipe = _one_part_recipe(recipe, dataset)
+    budget = recipe.budget and Budget(whole.tried)  # the members that the whole pairs were given
+    recipe, shared = replace(one_part_recipe(recipe, dataset), budget=budget), whole.final.features
     plan = replace(plan, final=plan.folds[0].train)  # no model of all rows is needed
     found = {}
     for part, name in enumerate(part_names(dataset.n_parts)):
@@ -109,7 +110,7 @@ def one_part_models(
             encoded = replace(copies.everything, parts=copies.everything.parts[:, [part]])
             copies = replace(copies, everything=encoded)
         with task(f"Training on the {name} alone"):
-            features = Features(encoded, strand == "both", recipe.encoders, cache)
+            features = Features(encoded, shared.both_strands, recipe.encoders, shared.cache)
             assessment = assess(rows, plan, features, replace(recipe, copies=copies), Stopwatch())
         found[f"{name}_only"] = assessment.test.probabilities
     return found

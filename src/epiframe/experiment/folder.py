@@ -52,7 +52,8 @@ def new_folder(wanted: Path) -> Path:
 def claimed(folder: Path) -> Iterator[Path]:
     """Hold the folder against other runs, and yield a place to write its files.
 
-    They move into the folder only if the block succeeds. A folder left empty is removed.
+    They move into the folder only once `metrics.json` is among them.
+    A folder left empty is removed.
     """
     lock, staging = FileLock(folder / ".lock", timeout=0), folder / ".partial"
     with _writing(folder):
@@ -62,17 +63,23 @@ def claimed(folder: Path) -> Iterator[Path]:
         except Timeout:
             raise EpiframeError(f"Another run is writing to {folder}. Change output=.") from None
     try:
+        _publish(staging)  # of a run that was killed with its files written
         require_unfinished(folder)
-        shutil.rmtree(staging, ignore_errors=True)  # of a run that was killed
+        shutil.rmtree(staging, ignore_errors=True)
         yield staging
-        for file in sorted(staging.iterdir(), key=lambda file: file.name == METRICS):
-            file.rename(folder / file.name)
     finally:
+        _publish(staging)
         shutil.rmtree(staging, ignore_errors=True)
         lock.release()
         with suppress(OSError):
             (folder / ".lock").unlink(missing_ok=True)
             folder.rmdir()
+
+
+def _publish(staging: Path) -> None:
+    if (staging / METRICS).exists():
+        for file in sorted(staging.iterdir(), key=lambda file: file.name == METRICS):
+            file.rename(staging.parent / file.name)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import product
+from math import prod
 from typing import Any, NamedTuple
 
 from epiframe import plugins
@@ -14,6 +15,8 @@ from epiframe.training.budget import Budget
 from epiframe.training.members import Member
 from epiframe.training.pool import Recipe
 from epiframe.training.tuning import Tuner
+
+MOST_MEMBERS = 5000
 
 
 class Part(NamedTuple):
@@ -61,19 +64,31 @@ def build_recipe(settings: Settings, typed: Collection[str]) -> Recipe:
         settings["metric"],
         settings["seed"],
         ensemble.space,
-        budget=None if settings.get("budget") is None else Budget(settings["budget"]),
+        budget=_budget(settings),
     )
     members = [member for pool in pools for member in pool]
-    if recipe.tuner.name != "none" and not any(each.space for each in [*members, ensemble]):
+    if (
+        recipe.tuner.name != "none"
+        and not any(each.space for each in members)
+        and not ensemble.space
+    ):
         raise EpiframeError(
             f"tune={recipe.tuner.name} has nothing to search: every parameter is set already. "
             "Give grids, such as 'model.space=[{C:[1,10]}]', or use tune=none."
         )
+    if recipe.budget and len(members) == 1 and recipe.tuner.name == "none":
+        raise EpiframeError("budget has no effect on one untuned model. Use experiment=auto.")
     top = recipe.ensemble.learner() if hasattr(recipe.ensemble, "learner") else recipe.ensemble
     learners = [top, *(member.learner for member in members)]
     if settings["device"] != "cpu" and not any(hasattr(each, "device") for each in learners):
         raise EpiframeError("device=cuda has no effect on these learners. It serves svm and xgb.")
     return recipe
+
+
+def _budget(settings: Settings) -> Budget | None:
+    if settings["budget"] is None:
+        return None
+    return Budget(settings["budget"], share=0.45 if settings["controls"] == "parts" else 1)
 
 
 def _members(pool: Settings, settings: Settings, typed: Collection[str]) -> list[Member]:
@@ -94,9 +109,9 @@ def _members(pool: Settings, settings: Settings, typed: Collection[str]) -> list
                 f"Each of pool.members needs an encoder and a model, and {block} is not like that. "
                 "Write 'pool.members=[{encoder:{name:kmer,k:3},model:lgbm}]'."
             )
-        for encoder, learner in product(
-            *(parts(kind, block[kind]) for kind in ("encoder", "model"))
-        ):
+        encoders, learners = (parts(kind, block[kind]) for kind in ("encoder", "model"))
+        _require_few(len(members) + len(encoders) * len(learners))
+        for encoder, learner in product(encoders, learners):
             name, space = f"{encoder.label} + {learner.label}", encoder.space + learner.space
             members.append(
                 Member(
@@ -112,12 +127,18 @@ def _members(pool: Settings, settings: Settings, typed: Collection[str]) -> list
     ]
 
 
+def _require_few(members: int) -> None:
+    if members > MOST_MEMBERS:
+        raise EpiframeError(f"A pool has at most {MOST_MEMBERS:,} members. Use a smaller grid.")
+
+
 def _expand(kind: str, entry: Any, settings: Settings) -> Iterator[Part]:
     """A name, or {name, parameters..., grid}: one part for each point of the grid."""
     params = dict(entry) if isinstance(entry, dict) else {"name": entry}
     if "name" not in params:
         raise EpiframeError(f"The pool's {kind} {entry} needs a name, as in {{name:kmer,k:3}}.")
     name, grid = params.pop("name"), _grid(params.pop("grid", {}), "grid")
+    _require_few(prod(map(len, grid.values())))
     for values in product(*grid.values()):
         yield _part(kind, name, params | dict(zip(grid, values, strict=True)), settings)
 

@@ -45,7 +45,7 @@ def _run_name(
         for key, value in keys.items()
         if key not in _UNNAMED
         and not key.startswith(("--", "hydra", "encoder.", "model.", "pool."))
-        and key not in ("dataset.genome", "dataset.missing")
+        and key not in ("dataset.genome", "dataset.missing", "cluster")
     ]
     return ", ".join([f"{subject} on {data}", *others])[:200]
 
@@ -100,6 +100,10 @@ def with_scores(
     metrics["thresholds"] = [layer.threshold for layer in layers]
     metrics["cache"] = {"reused": assessment.final.features.cache.reused}
     metrics["ensembles"] = [_ensemble(layer) for layer in layers]
+    if any(explanations := [layer.explanation for layer in assessment.final.layers]):
+        prefixes = ["Layer 1: ", "Layer 2: "] if len(layers) > 1 else [""]
+        pairs = zip(prefixes, explanations, strict=True)
+        metrics["auto"] = [prefix + line for prefix, lines in pairs for line in lines]
     for section, contest in zip([metrics, *metrics.get("layers", ())], contests, strict=True):
         section |= contest.metrics(facts["metric"], seed)
     return metrics | {"verdict": verdict(metrics)}

@@ -31,6 +31,7 @@ _FASTEST = 0.5  # a member from the cache says nothing of the machine
 class Budget:
     # Seconds; or to replay a run, for each pool how many groups of each member's space it searched.
     limit: float | Mapping[str, Mapping[str, int]]
+    share: float = 1  # of the time, where other work follows
     started: float = field(default_factory=lambda: time.monotonic())
     rows_to_come: int = 0
     _slowness: dict[str, list[float]] = field(default_factory=dict)  # seconds over the guess
@@ -44,7 +45,7 @@ class Budget:
         assert not isinstance(self.limit, Mapping)
         # For starting the program, the controls, the files and MLflow.
         reserve = min(self.limit / 2, 8 + self.limit / 50)
-        left = self.started + self.limit - reserve - time.monotonic()
+        left = self.started + self.share * (self.limit - reserve) - time.monotonic()
         share, self.rows_to_come = rows / max(rows, self.rows_to_come), self.rows_to_come - rows
         return time.monotonic() + left * share
 

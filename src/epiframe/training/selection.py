@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from epiframe import progress
+from epiframe.ensembles.blend import MOST_MEMBERS
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.metrics import ranking
 from epiframe.stopwatch import Stopwatch
@@ -115,7 +116,7 @@ class _Explorer:
 
     def _room(self) -> float:
         """Seconds left, less those that refitting the likely members will take."""
-        likely = sorted(self.found, key=lambda member: -self.scores[member])[:8]
+        likely = sorted(self.found, key=lambda member: -self.scores[member])[:MOST_MEMBERS]
         refits = sum(self._refit_seconds(member, self.seconds[member]) for member in likely)
         return self.deadline - time.monotonic() - refits
 
