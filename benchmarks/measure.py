@@ -16,14 +16,17 @@ class Measured(NamedTuple):
 
 
 def command(*arguments: str, folder: str) -> Measured:
+    return process(["-m", "epiframe", *arguments], folder)
+
+
+def process(arguments: list[str], folder: str) -> Measured:
     """The whole process's time and peak memory (on Linux)."""
-    started = time.perf_counter()
-    line = [sys.executable, "-m", "epiframe", *arguments]
-    environment = os.environ | {"EPIFRAME_CACHE": str(Path(folder, "cache"))}  # so it starts empty
-    with subprocess.Popen(line, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
+    started, line = time.perf_counter(), [sys.executable, *arguments]
+    environment = os.environ | {"EPIFRAME_CACHE": str(Path(folder, "cache").absolute())}  # empty
+    with subprocess.Popen(line, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise SystemExit(f"Failed: epiframe {' '.join(arguments)}")
+        raise SystemExit(f"Failed: {' '.join(arguments)}")
     return Measured(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9)
 
 

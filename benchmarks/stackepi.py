@@ -2,11 +2,12 @@
 
 python benchmarks/stackepi.py faster NHEK K562    # the faster preset against the recipe
 python benchmarks/stackepi.py full NHEK           # the full preset, and loading its model
-python benchmarks/stackepi.py leakage IMR90       # both under the default split
-python benchmarks/stackepi.py real GENOME         # both on real DNA
+python benchmarks/stackepi.py leakage NHEK        # both under the default split
+python benchmarks/stackepi.py real                # both on the real DNA in EPIFRAME_DATA
 """
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -39,6 +40,7 @@ RECIPE = [
     ),
 ]
 REDUCED = ["experiment=stackepi", "pool.encoders=[eiip]"]  # one encoder, all five learners
+SOME_CHROMOSOMES = ("chr1", "chr2", "chr3")  # about a quarter of a table
 
 
 def decoy(cell_line: str) -> list[str]:
@@ -106,13 +108,23 @@ _SCORES = "preset", "validation AUROC", "test AUROC", "test AUPR", "test groups"
 
 def leakage(cell_line: str) -> None:
     print_header("balance", *_SCORES)
-    for balance, preset in product(("weights", "shift"), (["experiment=stackepi_faster"], REDUCED)):
-        _report(balance, preset, [*decoy(cell_line), "split.folds=5", f"balance={balance}"])
+    presets, rows = (
+        (["experiment=stackepi_faster"], REDUCED),
+        epiframe.load_dataset(decoy(cell_line)),
+    )
+    rows = rows[np.array([row.places[0].chrom in SOME_CHROMOSOMES for row in rows.rows])]
+    with tempfile.TemporaryDirectory() as folder:
+        rows.to_frame().drop(columns=["enhancer", "promoter"]).to_csv(f"{folder}/pairs.csv")
+        data = ["dataset=pairs", f"dataset.path={folder}/pairs.csv", "dataset.genome=decoy"]
+        print(rows.class_counts(), file=sys.stderr)
+        for balance, preset in product(("weights", "shift"), presets):
+            _report(balance, preset, [*data, "split.folds=5", f"balance={balance}"])
 
 
-def real(genome: str) -> None:
+def real() -> None:
     print_header("data", *_SCORES)
-    common = [f"dataset.genome={Path(genome).absolute()}", "dataset.missing=skip"]
+    genome = Path(os.environ["EPIFRAME_DATA"], "genome/hg19_chr20_chrX.fa.gz").resolve()
+    common = [f"dataset.genome={genome}", "dataset.missing=skip"]
     data = {
         "TargetFinder GM12878": ["dataset=targetfinder", "dataset.cell_line=GM12878"],
         "BENGI GM12878": ["dataset=bengi", "dataset.name=GM12878.RNAPII-ChIAPET"],

@@ -20,6 +20,15 @@ members:
       title: svm
       space:
         - {gamma: [0.1*scale, 0.3*scale, scale, 3*scale], C: [0.3, 1.0, 3.0]}
+  - encoder:
+      name: joined
+      title: PSTNPss & onehot & kmer
+      encoders: [PSTNPss, onehot, {name: kmer, k: [1, 2, 3]}]
+      if_installed: PSTNPss
+    model: [lgbm, lr]
+  - {encoder: {name: gapped, reverse_complement: true, space: []}, model: lr}
+  - {encoder: {name: PS2, if_installed: PS2}, model: [*svm, lgbm]}
+  - {encoder: {name: PS3, if_installed: PS3}, model: lr}
   - {encoder: {name: gapped, reverse_complement: true, space: []}, model: *svm}
   - {encoder: {name: kmer, space: []}, model: *svm}
   - {encoder: {name: kmer, k: [1, 2, 3, 4, 5]}, model: rf}
@@ -30,5 +39,5 @@ members:
   - {encoder: {name: cksnap, gaps: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10], title: cksnap}, model: lgbm}
   - encoder: {name: joined, title: distance & kmer, encoders: [distance, kmer]}
     model: lgbm
-  - {encoder: {name: gapped, reverse_complement: true, space: []}, model: [lr, rf]}
-  - {encoder: {name: kmer, space: []}, model: [xgb, mlp]}
+  - {encoder: {name: gapped, reverse_complement: true, space: []}, model: rf}
+  - {encoder: {name: kmer, space: []}, model: xgb}

@@ -18,11 +18,11 @@ models:
       - {learning_rate: [0.03, 0.1]}
   - name: xgb
     title: xgb
-    n_estimators: 120
-    learning_rate: 0.15
+    n_estimators: 90
+    learning_rate: 0.2
     max_depth: 12
     min_child_weight: 1
     max_bin: 16
     space:
       - {max_depth: [5, 9, 12], min_child_weight: [1, 6]}
-      - {learning_rate: [0.05, 0.15], n_estimators: [120, 300]}
+      - {learning_rate: [0.05, 0.2], n_estimators: [90, 300]}

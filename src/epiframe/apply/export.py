@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from itertools import chain
 from pathlib import Path
@@ -17,8 +16,8 @@ from epiframe.data.inputs import batches
 from epiframe.data.labels import label_key, yes_or_no
 from epiframe.data.rows import Row, part_prefixes
 from epiframe.data.windows import Cutter
-from epiframe.encoders.batch import aligned, encode, learns, reads_rows, width_of
-from epiframe.errors import EpiframeError, SequenceError, require_choice
+from epiframe.encoders.batch import aligned, encode, joins, learns, reads_rows, width_of
+from epiframe.errors import EpiframeError, require_choice
 from epiframe.files import atomic
 from epiframe.tables import as_spreadsheet_text, is_csv, text_output
 
@@ -57,9 +56,9 @@ def export(
 
 def _for_part(encoder: Any, rows: Dataset, indices: np.ndarray) -> Any:
     """A position-specific encoder takes its length from the first rows."""
-    if not aligned(encoder):
+    if not (aligned(encoder) or joins(encoder)):
         return encoder
-    with _located(rows, indices):
+    with rows.locating(indices):
         return deepcopy(encoder).fit(list(rows.sequences[indices]))
 
 
@@ -77,19 +76,11 @@ def _encoded(encoders: list[Any], datasets: Iterable[Dataset], both_strands: boo
             blocks = []
             for encoder, indices in zip(encoders, batch.parts.T, strict=True):
                 distinct, inverse = np.unique(indices, return_inverse=True)
-                with _located(batch, distinct):
+                with batch.locating(distinct):
                     table = encode([encoder], batch.sequences[distinct], both_strands)[0]
                 blocks.append(table[inverse])
             yield batch, np.hstack(blocks)
             advance(len(batch))
-
-
-@contextmanager
-def _located(rows: Dataset, indices: np.ndarray) -> Iterator[None]:
-    try:
-        yield
-    except SequenceError as error:
-        raise rows.locate(SequenceError(indices[error.index], error.reason)) from None
 
 
 def _digits(matrix: np.ndarray) -> np.ndarray:

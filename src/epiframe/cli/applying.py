@@ -7,42 +7,9 @@ import click
 
 from epiframe import plugins, progress
 from epiframe.cli import options
+from epiframe.cli.opening import load_model, open_rows
 from epiframe.cli.terminal import showing_progress
 from epiframe.errors import EpiframeError
-
-
-def load_model(path: Path, trust: tuple[str, ...]) -> Any:
-    with progress.task("Loading the model"):
-        from epiframe.apply import model_file
-
-        model = model_file.load(path, trust)
-    if caveat := model.provenance.caveat:
-        progress.note(f"This model was trained on {caveat}: its scores say nothing of real DNA.")
-    return model
-
-
-def _open(
-    inputs: tuple[Path, ...],
-    trained: Any,
-    enhancers: Path | None,
-    promoters: Path | None,
-    cell_line: str | None,
-    max_distance: int | None = None,
-) -> Any:
-    """The `Source` of unlabelled rows that a command's arguments describe."""
-    from epiframe.data.inputs import element_pairs, open_input, refuse_columns
-
-    if not (enhancers or promoters or max_distance is not None):
-        if not inputs:
-            raise click.UsageError("Give INPUTS, or --enhancers, --promoters and --max-distance.")
-        return open_input(inputs, trained=trained, cell_line=cell_line)
-    if not (enhancers and promoters) or len(inputs) + (max_distance is not None) != 1 or cell_line:
-        raise click.UsageError(
-            "--enhancers and --promoters go together, with --max-distance or one file of loops."
-        )
-    if trained:
-        refuse_columns(enhancers, trained)
-    return element_pairs(enhancers, promoters, inputs[0] if inputs else None, max_distance)
 
 
 @click.command()
@@ -84,7 +51,7 @@ def predict(
         from epiframe.apply import predict
         from epiframe.tables import write_table
 
-        rows = _open(inputs, model.provenance, **reading).rows
+        rows = open_rows(inputs, model.provenance, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         count = write_table(output, predict.predict(model, rows, cutter))
         if output:
@@ -147,8 +114,8 @@ def evaluate(
             if len(model.classes) > 2:
                 raise EpiframeError("This model has more than two classes: give labelled INPUTS.")
             sources = (
-                _open((negative,), model.provenance, None, None, cell_line),
-                _open((positive,), model.provenance, enhancers, promoters, cell_line),
+                open_rows((negative,), model.provenance, None, None, cell_line),
+                open_rows((positive,), model.provenance, enhancers, promoters, cell_line),
             )
             rows: Any = (
                 row._replace(label=label)
@@ -199,8 +166,8 @@ def encode(
 ) -> None:
     """Write the features of each sequence.
 
-    INPUTS is anything that `predict` takes. Without --window, BED is cut to 300 bases and pairs
-    to 3000 and 2000, as in training.
+    INPUTS is anything that `predict` takes. Without --window, BED is cut to 300 bases, pairs
+    with no header to 3000 and 2000, and a table's elements as they are.
 
     \b
     epiframe encode new.fa --encoder pseknc -o features.tsv
@@ -214,7 +181,7 @@ def encode(
         from epiframe.data.windows import Cutter, open_genome
 
         encoder = plugins.find("encoder", name).build(dict(map(_parameter, params)))
-        source, cutter = _open(inputs, None, **reading), None
+        source, cutter = open_rows(inputs, None, **reading), None
         if genome:
             widths = window or source.window
             cutter = Cutter(open_genome(genome, 0), widths, missing == "skip", "--missing skip")

@@ -7,7 +7,7 @@ import click
 
 from epiframe import progress
 from epiframe.cli import options
-from epiframe.cli.applying import _open, load_model
+from epiframe.cli.opening import load_model, open_rows
 from epiframe.cli.terminal import showing_progress
 
 
@@ -110,7 +110,7 @@ def explain(
         model = load_model(model_path, trust)
         from epiframe.apply import explain, predict
 
-        rows = _open(inputs, model.provenance, **reading).rows
+        rows = open_rows(inputs, model.provenance, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         folder = None if str(output) == "-" else output
         explain.write(model, rows, cutter, folder, formats, logos)

@@ -52,9 +52,9 @@ def overview() -> str:
     lines = []
     for entry in yaml.safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))["defaults"]:
         for group, default in entry.items() if isinstance(entry, dict) else ():
-            names = [file.stem for file in (CONF / group).glob("*.yaml")]
-            names += plugins.installed(group) if group in plugins.GROUPS else ()
-            text = ", ".join([name for _, name in sorted((n != default, n) for n in names)])
+            names = sorted(file.stem for file in (CONF / group).glob("*.yaml"))
+            names = [*(plugins.installed(group) if group in plugins.GROUPS else ()), *names]
+            text = ", ".join(sorted(names, key=lambda name: name != default))
             start = f"  {group:<12}"
             lines += textwrap.wrap(text, 88, initial_indent=start, subsequent_indent=" " * 14)
     return _OVERVIEW.format(choices="\n".join(lines))

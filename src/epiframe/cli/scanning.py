@@ -6,7 +6,7 @@ import click
 
 from epiframe import cluster, progress
 from epiframe.cli import options
-from epiframe.cli.applying import load_model
+from epiframe.cli.opening import load_model
 from epiframe.cli.terminal import showing_progress
 
 _SHARE = click.FloatRange(0, 1)

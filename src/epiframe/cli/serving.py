@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from epiframe.cli import options
-from epiframe.cli.applying import load_model
+from epiframe.cli.opening import load_model
 from epiframe.cli.terminal import showing_progress
 from epiframe.errors import EpiframeError
 

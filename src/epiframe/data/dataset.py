@@ -1,7 +1,8 @@
 """Checked rows, with each distinct sequence stored once."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -111,10 +112,14 @@ class Dataset:
             digest.update(repr((places, row.columns)).encode())
         return digest.hexdigest()
 
-    def locate(self, error: SequenceError) -> EpiframeError:
-        """An error about one of `sequences`, restated with its file and record."""
-        row, part = np.argwhere(self.parts == error.index)[0]
-        return _error(self.rows[row], part, self.n_parts, error.reason)
+    @contextmanager
+    def locating(self, indices: np.ndarray) -> Iterator[None]:
+        """Restates an error about one of `sequences[indices]` with its file and record."""
+        try:
+            yield
+        except SequenceError as error:
+            row, part = np.argwhere(self.parts == indices[error.index])[0]
+            raise _error(self.rows[row], part, self.n_parts, error.reason) from None
 
     def describe_rows(self, coordinates: bool | None = None) -> dict[str, list[Any]]:
         """The columns that identify rows in a table, with coordinates if any row has them."""

@@ -25,7 +25,7 @@ def open_columns(
     """A table if a header says what it holds, and otherwise a format with fixed columns."""
     try:
         first = next(table := read_table(path, labelled, chosen, preferred, columns))
-        return Source(chain([first], table), window=PAIR_WINDOW if len(first.places) == 2 else None)
+        return Source(chain([first], table))
     except UnknownHeaderError:
         label = {**(preferred or {}), **(chosen or {})}.get("label")
         # Under a header, the label is the column that is named so, never one that looks like it.

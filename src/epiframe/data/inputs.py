@@ -1,6 +1,6 @@
 """Files to score or encode, in any format that training takes, read a batch at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -29,16 +29,6 @@ def is_fasta(path: File) -> bool:
     with open_text(path) as file:
         lines = (line.strip() for line in file.read(1 << 16).splitlines())
     return next((line for line in lines if line and line[0] not in ";#"), ">").startswith(">")
-
-
-def read_rows(
-    paths: Sequence[File],
-    labelled: bool = False,
-    labels: File | None = None,
-    column_names: Mapping[str, str] | None = None,
-) -> Iterable[Row]:
-    """The rows of `open_input`, for callers that know only the names of a table's columns."""
-    return open_input(paths, labelled, labels, Provenance("", column_names=column_names or {})).rows
 
 
 def open_input(

@@ -9,6 +9,7 @@ from typing import Any
 from epiframe import plugins, progress
 from epiframe.data.dataset import Dataset
 from epiframe.data.labels import find_classes, find_layered_classes
+from epiframe.data.limits import within_limits
 from epiframe.data.rows import Row, Source
 from epiframe.data.windows import LONGEST_WINDOW, Cutter, open_genome
 from epiframe.errors import EpiframeError, require_choice, require_integer
@@ -57,7 +58,8 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Dataset
 
     def open_source(params: Mapping[str, Any]) -> Source:
         made = plugin.build(params, random_state=seed)
-        return made if isinstance(made, Source) else Source(made)
+        source = made if isinstance(made, Source) else Source(made)
+        return replace(source, rows=within_limits(source.rows))
 
     with progress.task("Reading the data"):
         sources = [open_source(own)]

@@ -74,6 +74,14 @@ class Row(NamedTuple):
     summit: int | None = None  # of a peak: its window is centred there, and not on its midpoint
 
     @property
+    def distance(self) -> float:
+        """Between the midpoints of a pair; on two chromosomes, further than any along one."""
+        one, other = self.places
+        if chromosome_key(one.chrom) != chromosome_key(other.chrom):
+            return 1e12
+        return abs(one.start + one.end - other.start - other.end) / 2
+
+    @property
     def where(self) -> str:
         return f"{self.origin} ('{self.id}')" if self.origin else f"Row '{self.id}'"
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from epiframe import alphabet
 from epiframe.data.decoy import DecoyGenome
 from epiframe.data.genome import FastaGenome, Genome
+from epiframe.data.limits import require_room
 from epiframe.data.rows import Place, Row
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError
@@ -71,6 +72,8 @@ class Cutter:
     def __call__(self, rows: Sequence[Row]) -> list[Row]:
         """The rows with their sequences, less those that are skipped."""
         keys = {(*key, row.summit) for row in rows for key in enumerate(row.places)}
+        widest = max(self.widths or [0])
+        require_room(sum(widest or place.end - place.start for _, place, _ in keys))
         # In genome order, so that a compressed block is unpacked once.
         cuts = {key: self._cut(*key) for key in sorted(keys, key=lambda key: key[1])}
         filled = (

@@ -44,6 +44,11 @@ def aligned(encoder: Any) -> bool:
     return bool(getattr(encoder, "aligned", False))
 
 
+def joins(encoder: Any) -> bool:
+    """Whether it is made of other encoders, and so is given whole rows and their `Features`."""
+    return hasattr(encoder, "components")
+
+
 def learns(encoder: Any) -> bool:
     """Whether fitting changes the encoder. As in scikit-learn, it does unless its tags deny it."""
     if hasattr(encoder, "learns"):

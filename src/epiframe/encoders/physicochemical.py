@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,9 +20,15 @@ POTENTIALS = np.array([0.1260, 0.1340, 0.0806, 0.1335])
 class _ScaledFrequencies(Encoder):
     """property x frequency for every word, property by property."""
 
+    merged = False  # one column a word, scaled so that distances between rows stay the same
+
     @abstractmethod
-    def _constants(self) -> tuple[int, dict[str, np.ndarray]]:
+    def _properties(self) -> tuple[int, dict[str, np.ndarray]]:
         """The word length, and each property's value for every word."""
+
+    def _constants(self) -> tuple[int, dict[str, np.ndarray]]:
+        k, values = self._properties()
+        return k, {"merged": np.linalg.norm([*values.values()], axis=0)} if self.merged else values
 
     def width(self) -> int:
         k, properties = self._constants()
@@ -42,14 +49,18 @@ class _ScaledFrequencies(Encoder):
         every_word_counts = np.any(list(properties.values()), axis=0).all()
         return Kmer(k) if every_word_counts else self
 
+    def for_distances(self) -> Encoder:
+        return copy(self).set_params(merged=True) if "merged" in self.get_params() else self
+
 
 @dataclass(eq=False)
 class DPCP(_ScaledFrequencies):
     """Dinucleotide frequencies times physicochemical properties (21 by default)."""
 
     properties: Sequence[str] | None = None
+    merged: bool = False
 
-    def _constants(self) -> tuple[int, dict[str, np.ndarray]]:
+    def _properties(self) -> tuple[int, dict[str, np.ndarray]]:
         table = "dinucleotide_properties"
         return 2, select(table, self.properties or list(read_table(table))[:21])
 
@@ -59,8 +70,9 @@ class TPCP(_ScaledFrequencies):
     """Trinucleotide frequencies times physicochemical properties (10 by default)."""
 
     properties: Sequence[str] | None = None
+    merged: bool = False
 
-    def _constants(self) -> tuple[int, dict[str, np.ndarray]]:
+    def _properties(self) -> tuple[int, dict[str, np.ndarray]]:
         table = "trinucleotide_properties"
         distinct = [name for name in read_table(table) if name not in ("Consensus_Rigid", "MW-kg")]
         return 3, select(table, self.properties or distinct)
@@ -74,7 +86,7 @@ class EIIP(_ScaledFrequencies):
 
     space: ClassVar = ({"k": [2, 3, 4]},)
 
-    def _constants(self) -> tuple[int, dict[str, np.ndarray]]:
+    def _properties(self) -> tuple[int, dict[str, np.ndarray]]:
         sums = np.zeros(1)
         for _ in range(word_length(self.k)):
             sums = np.add.outer(sums, POTENTIALS).ravel()

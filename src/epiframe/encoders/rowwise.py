@@ -11,16 +11,6 @@ from epiframe.errors import EpiframeError, suggest
 
 if TYPE_CHECKING:
     from epiframe.data.dataset import Dataset
-    from epiframe.data.rows import Row
-
-
-def distance(row: "Row") -> float:
-    from epiframe.data.rows import chromosome_key
-
-    first, second = row.places
-    if chromosome_key(first.chrom) != chromosome_key(second.chrom):
-        return 1e12
-    return abs(first.start + first.end - second.start - second.end) / 2
 
 
 class _Rowwise(BaseEstimator):
@@ -44,7 +34,7 @@ class Distance(_Rowwise):
                     f"{row.where} is not a pair with coordinates, which encoder=distance needs. "
                     "Give BEDPE, a table with coordinates, or headers such as '>chr1:100-300'."
                 )
-        return np.log10([[1 + distance(row)] for row in rows.rows])
+        return np.log10([[1 + row.distance] for row in rows.rows])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(["log10_distance"], object)

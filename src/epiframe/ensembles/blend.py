@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator
 
-from epiframe.ensembles.stacking import log_probabilities
+from epiframe.ensembles.stacking import probability_floors
 from epiframe.errors import require_number
 from epiframe.evaluation.metrics import ranking
 
@@ -50,7 +50,8 @@ class Blend(BaseEstimator):
         groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         folds = groups % 3 if folds is None or not np.ptp(folds) else folds
         some = slice(None, None, 1 + len(y) // _MOST_ROWS)
-        logs = log_probabilities(probabilities[some])
+        floors = probability_floors(probabilities)
+        logs = np.log(np.maximum(probabilities[some], floors))
         rows = _Rows(logs - logs.mean(axis=2, keepdims=True), y[some], weights[some])
         penalty = require_number("ensemble.penalty", self.penalty, 0) / (1 + groups.max())
 
@@ -64,6 +65,7 @@ class Blend(BaseEstimator):
         if len(members) > 1 and _clearly_gains(rows, best, penalty, groups[some], folds[some]):
             fitted, self.biases_ = _fit(rows.of(members=members), penalty)
             self.members_, self.weights_ = members, fitted * slopes[members]
+            self.floors_ = floors[members]
             self.shares_ = fitted * sizes[members] / (fitted @ sizes[members])
         else:
             self.members_, self.shares_ = np.array([best]), np.ones(1)
@@ -72,7 +74,7 @@ class Blend(BaseEstimator):
     def predict_proba(self, probabilities: np.ndarray) -> np.ndarray:
         if len(self.members_) == 1:
             return probabilities[:, 0]
-        sums = _sums(log_probabilities(probabilities), self.weights_, self.biases_)
+        sums = _sums(np.log(np.maximum(probabilities, self.floors_)), self.weights_, self.biases_)
         return np.asarray(softmax(sums, axis=1))
 
     def describe_members(self) -> dict[str, np.ndarray]:

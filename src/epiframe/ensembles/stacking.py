@@ -12,7 +12,7 @@ from epiframe.learners.base import Space
 from epiframe.learners.fitting import fit_with
 
 _PREFIX = "params."
-_LEAST_PROBABILITY = 1e-4  # a forest's vote may be exactly 0
+_LEAST_PROBABILITY = 1e-7  # nearer to 1 than this, float32 cannot tell
 
 
 @dataclass(eq=False, repr=False)
@@ -64,21 +64,35 @@ class Stacking(BaseEstimator):
         groups: np.ndarray | None = None,
         folds: np.ndarray | None = None,
     ) -> Self:
+        self.floors_ = probability_floors(probabilities)
+        learner, weights = (
+            self.learner(),
+            np.ones(len(y)) if sample_weight is None else sample_weight,
+        )
+        # Class weights would spend the fit on the rare rows that no member finds, and blur the top
+        # of the ranking. So they are applied to its probabilities; only a margin needs them in it.
+        if getattr(learner, "distance_based", False):
+            self.class_weights_ = np.ones(probabilities.shape[2])
+        else:
+            self.class_weights_ = np.bincount(y, weights) / np.bincount(y)
+            weights = weights / self.class_weights_[y]
         # Of two folds, cross-fitting leaves one, which is no split for the learner to use.
         folds = folds if folds is not None and np.ptp(folds) else None
-        extras = {"sample_weight": sample_weight, "groups": groups, "folds": folds}
-        self.learner_ = fit_with(self.learner(), _log_odds(probabilities), y, extras)
+        extras = {"sample_weight": weights, "groups": groups, "folds": folds}
+        self.learner_ = fit_with(learner, self._log_odds(probabilities), y, extras)
         return self
 
     def predict_proba(self, probabilities: np.ndarray) -> np.ndarray:
-        return np.asarray(self.learner_.predict_proba(_log_odds(probabilities)))
+        found = self.learner_.predict_proba(self._log_odds(probabilities)) * self.class_weights_
+        return np.asarray(found / found.sum(axis=1, keepdims=True))
+
+    def _log_odds(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each class against the first. On this scale, evidence adds up."""
+        logs = np.log(np.maximum(probabilities, self.floors_))
+        return np.asarray((logs[:, :, 1:] - logs[:, :, :1]).reshape(len(logs), -1), np.float32)
 
 
-def log_probabilities(probabilities: np.ndarray) -> np.ndarray:
-    return np.asarray(np.log(np.maximum(probabilities, _LEAST_PROBABILITY)))
-
-
-def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    """Each class against the first. On this scale evidence adds up, as a linear learner assumes."""
-    logs = log_probabilities(probabilities)
-    return np.asarray((logs[:, :, 1:] - logs[:, :, :1]).reshape(len(logs), -1), np.float32)
+def probability_floors(probabilities: np.ndarray) -> np.ndarray:
+    """What a probability of 0, as forests give, counts as: half of that member's least other."""
+    least = probabilities.min(axis=(0, 2), where=probabilities > 0, initial=1)
+    return np.asarray(np.maximum(least / 2, _LEAST_PROBABILITY)[:, None])

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.special import softmax
 
 from epiframe.data.dataset import Dataset
-from epiframe.data.rows import Row, chromosome_key
 from epiframe.encoders.counts import Counts
 from epiframe.evaluation.splits import Fold, Plan
 
@@ -19,7 +18,6 @@ _BINS = 256
 _BANDWIDTHS = (128, 64, 32, 16, 8, 4, 2, 0.5)  # in bins; of equally good ones, the first is taken
 _INNER_FOLDS = 5
 _CHUNK_BASES = 1 << 22
-_OTHER_CHROMOSOME = 1e12  # further than any distance along one
 
 # From a column of values and a fold, to each test row's training neighbours by class.
 _Counter = Callable[[np.ndarray, Fold], np.ndarray]
@@ -30,7 +28,7 @@ def measurements(dataset: Dataset) -> dict[str, np.ndarray]:
     lengths = dataset.lengths()
     found = {"gc": _gc_content(dataset.sequences)[dataset.parts], "length": lengths}
     if dataset.n_parts == 2 and all(len(row.places) == 2 for row in dataset.rows):
-        found["distance"] = np.fromiter(map(_distance, dataset.rows), float)[:, None]
+        found["distance"] = np.array([row.distance for row in dataset.rows])[:, None]
     return {name: values for name, values in found.items() if np.ptp(values, axis=0).any()}
 
 
@@ -38,13 +36,6 @@ def _gc_content(sequences: np.ndarray) -> np.ndarray:
     chunks = min(len(sequences), sum(map(len, sequences)) // _CHUNK_BASES + 1)
     bases = np.vstack([Counts(list(each)).words(1) for each in np.array_split(sequences, chunks)])
     return np.asarray(bases[:, 1:3].sum(axis=1) / np.maximum(bases.sum(axis=1), 1))
-
-
-def _distance(row: Row) -> float:
-    one, other = row.places
-    if one.chrom != other.chrom and chromosome_key(one.chrom) != chromosome_key(other.chrom):
-        return _OTHER_CHROMOSOME
-    return abs(one.start + one.end - other.start - other.end) / 2
 
 
 def control_probabilities(

@@ -7,10 +7,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from epiframe.data.dataset import Dataset
-from epiframe.data.rows import chromosome_key
+from epiframe.data.rows import NEAR, chromosome_key
 from epiframe.evaluation.overlap import Overlaps
 
-NEAR = 1000
 _CHROMOSOME_STRIDE = 1 << 42  # puts all chromosomes on one line, far apart
 
 

@@ -5,15 +5,13 @@ import numpy as np
 from epiframe import progress
 from epiframe.data.dataset import Dataset
 from epiframe.data.load import Provenance
+from epiframe.data.rows import NEAR
 from epiframe.data.shifted import Copies, offsets
 from epiframe.data.windows import open_genome
 from epiframe.errors import EpiframeError, require_integer
-from epiframe.evaluation.groups import NEAR
 from epiframe.evaluation.splits import Plan
 from epiframe.experiment.compose import Settings
 from epiframe.experiment.plugin_configs import NAME
-
-_ALTERNATIVE = "Use balance=weights, the default, which needs neither."
 
 
 def shifts(settings: Settings) -> list[int]:
@@ -24,7 +22,7 @@ def shifts(settings: Settings) -> list[int]:
     if settings["dataset"]["genome"] is None:
         raise EpiframeError(
             "balance=shift needs the flanks of each window, so rows with coordinates and "
-            f"dataset.genome=FILE. {_ALTERNATIVE}"
+            "dataset.genome=FILE. Use balance=weights, the default, which needs neither."
         )
     copies = require_integer("balance.copies", balance["copies"], 2, 100)
     # Any further, and a copy could overlap a test row that its original is not related to.

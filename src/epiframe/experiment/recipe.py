@@ -138,6 +138,8 @@ def _expand(kind: str, entry: Any, settings: Settings) -> Iterator[Part]:
     if "name" not in params:
         raise EpiframeError(f"The pool's {kind} {entry} needs a name, as in {{name:kmer,k:3}}.")
     name, grid = params.pop("name"), _grid(params.pop("grid", {}), "grid")
+    if (needed := params.pop("if_installed", None)) and needed not in plugins.installed(kind):
+        return
     _require_few(prod(map(len, grid.values())))
     for values in product(*grid.values()):
         yield _part(kind, name, params | dict(zip(grid, values, strict=True)), settings)

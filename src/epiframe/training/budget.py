@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import ceil
 from statistics import median
-from typing import Any
 
 from epiframe import cluster
 from epiframe.encoders.batch import width_of
@@ -65,11 +64,7 @@ def _guess(member: Member, task: Task) -> float:
     width = task.rows.n_parts * width_of(member.effective_encoder)
     fixed, a_million = _SECONDS.get(member.learner_name, _UNKNOWN_LEARNER)
     seconds = fixed + a_million * rows * width / 1e6
-    if _has_kernel(member.learner):
+    if getattr(member.learner, "distance_based", False):
         seconds += _SECONDS_A_KERNEL_PRODUCT * rows**2 * (width / (1 if rows > 10_000 else 4) + 300)
     encoding = 2e-8 * task.rows.lengths().sum() / cluster.slots()
     return float(encoding + seconds * ceil(folds / cluster.slots()))
-
-
-def _has_kernel(learner: Any) -> bool:
-    return "gamma" in learner.get_params(deep=False)

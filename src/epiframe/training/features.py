@@ -1,8 +1,7 @@
 """Turns rows into matrices, encoding each distinct sequence once."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -16,12 +15,12 @@ from epiframe.encoders.batch import (
     aligned,
     dense,
     encode,
+    joins,
     learns,
     reads_rows,
     require_memory,
     width_of,
 )
-from epiframe.errors import SequenceError
 from epiframe.training.cache import Cache
 
 _WORKING_COPIES = 4  # kept by sequence, laid out by row, cut into folds, and in the learner
@@ -30,19 +29,6 @@ _KEPT_BYTES = 1 << 29  # past this, counting again is cheaper than holding the m
 
 def encoder_key(encoder: Any) -> str:
     return f"{type(encoder)}{encoder.get_params()}"
-
-
-@contextmanager
-def _locating(rows: Dataset, indices: np.ndarray) -> Iterator[None]:
-    try:
-        yield
-    except SequenceError as error:
-        raise rows.locate(SequenceError(indices[error.index], error.reason)) from None
-
-
-def joins(encoder: Any) -> bool:
-    """Whether it is made of other encoders, and so is given whole rows and their `Features`."""
-    return hasattr(encoder, "components")
 
 
 def _needs_fit(encoder: Any) -> bool:
@@ -57,7 +43,7 @@ def fit_encoder(encoder: Any, rows: Dataset) -> list[Any]:
         return [encoder] * rows.n_parts
     fitted = []
     for part in rows.parts.T:
-        with _locating(rows, part):
+        with rows.locating(part):
             fitted.append(clone(encoder).fit(list(rows.sequences[part]), rows.labels))
     return fitted
 
@@ -139,7 +125,7 @@ class Features:
         blocks = []
         for fitted, part in zip(encoders, rows.parts.T, strict=True):
             given = list(rows.sequences[part])
-            with _locating(rows, part):
+            with rows.locating(part):
                 block = dense(fitted.fit_transform(given, rows.labels))
                 if self.both_strands:
                     block = (block + encode([fitted], [*map(reverse_complement, given)])[0]) / 2
@@ -162,5 +148,5 @@ class Features:
     def _encode(self, encoders: list[Any], indices: np.ndarray, rows: Dataset) -> list[np.ndarray]:
         if not encoders:
             return []
-        with _locating(rows, indices):
+        with rows.locating(indices):
             return encode(encoders, self.dataset.sequences[indices], self.both_strands)

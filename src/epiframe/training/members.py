@@ -51,9 +51,11 @@ class Member:
 
     @property
     def effective_encoder(self) -> Any:
-        """Trees are given the encoder's smaller equivalent, if it has one."""
-        smaller = getattr(self.learner, "tree_based", False) and hasattr(self.encoder, "for_trees")
-        return self.encoder.for_trees() if smaller else self.encoder
+        """The encoder's smaller equivalent for this kind of learner, if it has one."""
+        for kind, hook in (("tree_based", "for_trees"), ("distance_based", "for_distances")):
+            if getattr(self.learner, kind, False) and hasattr(self.encoder, hook):
+                return getattr(self.encoder, hook)()
+        return self.encoder
 
     def named_failures(self) -> AbstractContextManager[None]:
         return named_failures(f"The member {self.name}")

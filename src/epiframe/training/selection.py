@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from epiframe import progress
 from epiframe.ensembles.blend import MOST_MEMBERS
-from epiframe.errors import EpiframeError
+from epiframe.errors import EpiframeError, require_choice
 from epiframe.evaluation.metrics import ranking
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.budget import Budget
@@ -66,6 +66,10 @@ class Validator:
             return _Explorer(self, budget, list(members)).run()
         if not (groups := budget.limit.get(self.title)):
             raise EpiframeError(f"budget has no members for '{self.title}'. Give budget=SECONDS.")
+        for name in groups:
+            require_choice(
+                "member to replay (is its plugin installed?)", name, [m.name for m in members]
+            )
         return self.all([_narrowed(m, groups[m.name]) for m in members if m.name in groups])
 
 

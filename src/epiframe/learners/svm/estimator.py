@@ -43,6 +43,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         },
         {"C": [0.0625, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 64.0]},
     )
+    distance_based: ClassVar = True
     _window_tables: WindowTables | None = None
 
     def __init__(
