@@ -8,7 +8,6 @@ tools, which takes hours; `--peer` names the interpreters of deep-forest, descri
 """
 
 import argparse
-import os
 import random
 import subprocess
 import sys
@@ -160,7 +159,6 @@ if __name__ == "__main__":
     parser.add_argument("--all", action="store_true")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PYTHON")
     given = parser.parse_args()
-    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # as epiframe has it; the peer gains too
     random.seed(0)
     print_header("feature", "input", "through", "s", "peer, s", "speed-up", "GB", "peer, GB")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

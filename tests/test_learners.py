@@ -1,3 +1,4 @@
+import lightgbm
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
@@ -78,3 +79,28 @@ def test_weights_are_used(learner):
     X, y = data(2)
     light, heavy = (learner.fit(X, y, 1 + w * y).predict_proba(-X)[:, 1].mean() for w in (0, 20))
     assert heavy > light + 0.01
+
+
+@pytest.mark.parametrize(("classes", "rows"), [(2, 500), (3, 500), (2, 3)])
+def test_lightgbm_s_trees_predict_as_lightgbm_does(classes, rows):
+    X, y = data(classes, rows=500)
+    X = X.round(1)  # so that rows fall on thresholds' float32 neighbours, and on zero
+    model = LightGBM(n_estimators=30).fit(X[:rows], y[:rows] if rows > 3 else [0, 1, 1])
+    booster = lightgbm.Booster(model_str=model.model_text_)
+    cuts = booster.trees_to_dataframe().threshold.dropna().to_numpy(np.float32)
+    cuts[np.abs(cuts) < 1e-30] = 0  # LightGBM reads anything within 1e-35 of zero as zero
+    above = np.where(cuts, np.nextafter(cuts, 9), 0)
+    unseen = np.vstack([X, np.resize(cuts, X.shape), np.resize(above, X.shape)])
+    expected = booster.predict(unseen).reshape(len(unseen), -1)
+    np.testing.assert_allclose(model.predict_proba(unseen)[:, classes == 2 :], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "damage", [("left_child=", "left_child=0 "), ("split_feature=", "split_feature=99 ")]
+)
+def test_lightgbm_text_that_points_outside_itself_is_refused(damage):
+    model = LightGBM(n_estimators=2).fit(*data(2))
+    del model._trees
+    model.model_text_ = model.model_text_.replace(*damage)
+    with pytest.raises((ValueError, IndexError)):
+        model.check_state()

@@ -1,43 +1,71 @@
 # The members that `experiment=auto` may try, with the likeliest and the cheapest first. Those that
-# the data cannot serve are left out.
+# the data cannot serve are left out, and so are those of a plugin that is not installed.
 defaults: [single, _self_]
 
 members:
-  - {encoder: {name: kmer, space: []}, model: lr}
+  - {encoder: &kmer {name: kmer, space: []}, model: lr}
+
+  # For pairs with coordinates, and rows with numeric columns.
   - {encoder: distance, model: {name: lr, space: []}}
   - {encoder: columns, model: lgbm}
-  - {encoder: onehot, model: lr}
-  - {encoder: {name: kmer, space: []}, model: lgbm}
-  - encoder: {name: joined, title: onehot & kmer, encoders: [onehot, kmer]}
-    model: lgbm
-  - encoder: {name: joined, title: columns & kmer, encoders: [columns, kmer]}
-    model: lgbm
-  - encoder: {name: joined, title: columns & distance, encoders: [columns, distance]}
-    model: lgbm
-  - encoder: onehot
-    model: &svm
-      name: svm
-      title: svm
-      space:
-        - {gamma: [0.1*scale, 0.3*scale, scale, 3*scale], C: [0.3, 1.0, 3.0]}
+  - {encoder: {name: joined, title: columns & distance, encoders: [columns, distance]}, model: lgbm}
+  - {encoder: {name: joined, title: columns & kmer, encoders: [columns, kmer]}, model: lgbm}
+
+  # For aligned sequences.
   - encoder:
       name: joined
       title: PSTNPss & onehot & kmer
       encoders: [PSTNPss, onehot, {name: kmer, k: [1, 2, 3]}]
       if_installed: PSTNPss
-    model: [lgbm, lr]
-  - {encoder: {name: gapped, reverse_complement: true, space: []}, model: lr}
-  - {encoder: {name: PS2, if_installed: PS2}, model: [*svm, lgbm]}
-  - {encoder: {name: PS3, if_installed: PS3}, model: lr}
-  - {encoder: {name: gapped, reverse_complement: true, space: []}, model: *svm}
-  - {encoder: {name: kmer, space: []}, model: *svm}
-  - {encoder: {name: kmer, k: [1, 2, 3, 4, 5]}, model: rf}
+    model: [lr, lgbm]
+  - encoder: [onehot, {name: PS2, if_installed: PS2}]
+    model: &svm
+      name: svm
+      space:
+        - {gamma: [0.1*scale, 0.3*scale, scale, 3*scale], C: [0.3, 1.0, 3.0]}
+  - {encoder: [{name: PS3, if_installed: PS3}, onehot], model: lr}
+  - {encoder: {name: PS2, if_installed: PS2}, model: lgbm}
+  - {encoder: {name: joined, title: onehot & kmer, encoders: [onehot, kmer]}, model: lgbm}
+
+  # For any sequences. Pooled words suit DNA whose strand does not matter.
+  - {encoder: *kmer, model: lgbm}
+  - encoder: &pooled {name: gapped, title: pooled gapped, reverse_complement: true, space: []}
+    model: lr
+  - encoder:
+      name: joined
+      title: short words & spacings
+      encoders:
+        - {name: gapped, l: 5, k: 3, reverse_complement: true}
+        - {name: cksnap, gaps: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}
+        - {name: pseknc1, k: 2, lam: 17}
+        - {name: pseknc, k: 1, lam: 10}
+    model:
+      name: lgbm
+      title: shallow lgbm
+      num_leaves: 4
+      n_estimators: 600
+      learning_rate: 0.025
+      min_child_samples: 40
+      colsample_bytree: 0.05
+      max_bin: 15
+      space: [{num_leaves: [4, 12, 31]}]
+  - encoder:
+      - {name: gapped, space: []}
+      - {name: gapped, title: long pooled gapped, l: 7, k: 5, reverse_complement: true}
+      - {name: Mismatch, k: 5, space: [], if_installed: Mismatch}
+    model: *svm
+  - encoder:
+      - {name: RCKmer, k: 5, if_installed: RCKmer}
+      - {name: gapped, title: spaced pairs, l: 16, k: 2, reverse_complement: true}
+    model: lr
+  - encoder:
+      - *pooled
+      - *kmer
+      - {name: pseknc1, space: []}
+      - {name: kmer, k: 6}
+    model: *svm
+  - {encoder: {name: cksnap, space: []}, model: lgbm}
+  - {encoder: {name: joined, title: distance & kmer, encoders: [distance, kmer]}, model: lgbm}
   - {encoder: {name: subsequence, space: []}, model: *svm}
-  - {encoder: {name: kmer, k: 6}, model: *svm}
-  - {encoder: {name: pseknc1, space: []}, model: *svm}
-  - {encoder: {name: gapped, space: []}, model: *svm}
-  - {encoder: {name: cksnap, gaps: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10], title: cksnap}, model: lgbm}
-  - encoder: {name: joined, title: distance & kmer, encoders: [distance, kmer]}
-    model: lgbm
-  - {encoder: {name: gapped, reverse_complement: true, space: []}, model: rf}
-  - {encoder: {name: kmer, space: []}, model: xgb}
+  - {encoder: [{name: kmer, k: [1, 2, 3, 4, 5], title: kmer to 5}, *pooled], model: rf}
+  - {encoder: *kmer, model: xgb}

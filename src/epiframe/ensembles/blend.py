@@ -14,6 +14,7 @@ from epiframe.evaluation.metrics import ranking
 
 MOST_MEMBERS = 8
 _MOST_ROWS = 20_000  # plenty for a few dozen weights
+_FEW_GROUPS = 100
 _LEAST_SHARE = 0.04  # a member that contributes less is not worth its time in prediction
 
 
@@ -33,7 +34,7 @@ class Blend(BaseEstimator):
     `penalty` pulls the weights of the calibrated members together; less so with more groups.
     """
 
-    penalty: float = 3.0
+    penalty: float = 15.0
 
     def fit(
         self,
@@ -86,7 +87,7 @@ class Blend(BaseEstimator):
 def _clearly_gains(
     rows: _Rows, best: np.integer, penalty: float, groups: np.ndarray, folds: np.ndarray
 ) -> bool:
-    """Whether the held-out likelihood rises by its standard error, where a group counts as one."""
+    """Whether the held-out likelihood rises: with few groups, by its standard error among them."""
     gains = np.zeros(len(rows.y))
     for held in (folds == fold for fold in np.unique(folds)):
         for sign, members in ((1, slice(None)), (-1, [best])):
@@ -95,7 +96,7 @@ def _clearly_gains(
             gains[held] += sign * found[np.arange(len(found)), unseen.y]
     gain = np.average(gains, weights=rows.weights)
     error = np.linalg.norm(np.bincount(groups, rows.weights * (gains - gain))) / rows.weights.sum()
-    return bool(gain > error)
+    return bool(gain > error * min(1, _FEW_GROUPS / len(np.unique(groups))))
 
 
 def _sums(logs: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:

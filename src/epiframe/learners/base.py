@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
@@ -10,6 +11,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from epiframe import threads
 from epiframe.errors import EpiframeError
 
+ROWS_A_BIN = 200  # enough to place a booster's bin edges, which on all rows takes a third of a fit
 _CELLS_A_THREAD = 1_000_000
 
 Space = tuple[dict[str, list[Any]], ...]  # groups of parameters to tune, each a small grid
@@ -57,6 +59,11 @@ class Learner(ClassifierMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """Private attributes are handles and caches, which are made again on demand."""
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
+
+
+def from_raw_scores(scores: np.ndarray) -> np.ndarray:
+    """One column is the log-odds of the second class; more are each class's."""
+    return np.asarray(expit(scores) if scores.shape[1] == 1 else softmax(scores, axis=1))
 
 
 def booster_threads(X: np.ndarray) -> int:

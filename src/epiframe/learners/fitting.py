@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-ROWS_A_BIN = 200  # enough to place a booster's bin edges, which on all rows takes a third of a fit
-
 
 def fit_with(estimator: Any, X: np.ndarray, y: np.ndarray, extras: Mapping[str, Any]) -> Any:
     """Fit it, passing whichever of the extras its `fit` names."""

@@ -11,7 +11,7 @@ from epiframe.learners.base import Learner, Space
 from epiframe.learners.trees.bags import draw_rows
 from epiframe.learners.trees.bins import bin_columns
 from epiframe.learners.trees.growth import COUNT, RULE_CONSTRAINTS, Rules, grow_forests
-from epiframe.learners.trees.nodes import MIXED, Arrays, Forests, by_blocks
+from epiframe.learners.trees.nodes import MIXED, Arrays, Forests, by_blocks, rounded_down
 
 
 @dataclass(eq=False, repr=False)
@@ -60,12 +60,9 @@ class RandomForest(Learner):
 def _from_linked_layout(features: np.ndarray, thresholds: np.ndarray, values: np.ndarray) -> Arrays:
     """Older model files hold scikit-learn's nodes. They are depth first too, so need no links."""
     splits = features >= 0
-    exact = thresholds[splits]
-    # A float32 exceeds a threshold just when it exceeds that threshold rounded down.
-    rounded = exact.astype(np.float32)
     return {
         "nodes": np.where(splits, np.cumsum(splits) - 1, MIXED).astype(np.int32),
         "columns": features[splits].astype(np.uint32),
-        "thresholds": np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded),
+        "thresholds": rounded_down(thresholds[splits]),
         "shares": values[~splits],
     }

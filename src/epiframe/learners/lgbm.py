@@ -4,12 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-import lightgbm
 import numpy as np
 
-from epiframe import threads
-from epiframe.learners.base import Learner, Space, booster_threads, column_share
-from epiframe.learners.fitting import ROWS_A_BIN
+from epiframe.learners.base import (
+    ROWS_A_BIN,
+    Learner,
+    Space,
+    booster_threads,
+    column_share,
+    from_raw_scores,
+)
+from epiframe.learners.trees.boosted import read_booster
+from epiframe.learners.trees.nodes import Walk, by_blocks
 
 
 @dataclass(eq=False, repr=False)
@@ -35,6 +41,8 @@ class LightGBM(Learner):
     )
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+        import lightgbm  # prediction does without it
+
         classes = len(self.classes_)
         params = self.get_params() | {
             "objective": "binary" if classes == 2 else "multiclass",
@@ -52,11 +60,15 @@ class LightGBM(Learner):
         rounds = params.pop("n_estimators")
         booster = lightgbm.train(params, lightgbm.Dataset(X, y, weight=weights), rounds)
         self.model_text_ = booster.model_to_string()
-        self._booster = booster
+        self._trees = self._read_trees()
 
     @cached_property
-    def _booster(self) -> lightgbm.Booster:
-        return lightgbm.Booster(model_str=self.model_text_)
+    def _trees(self) -> Walk:
+        return self._read_trees()
+
+    def _read_trees(self) -> Walk:
+        outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
+        return read_booster(self.model_text_, outputs, self.n_features_in_)
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(self._booster.predict(X, num_threads=threads.budget()))
+        return from_raw_scores(by_blocks(self._trees.sums, X)[:, :, 0])

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from epiframe.errors import require_number
-from epiframe.learners.base import Learner, Space
+from epiframe.learners.base import Learner, Space, from_raw_scores
 
 # The MLP stops after its epochs by design. A filter that lasts, because `catch_warnings` is not
 # safe among threads.
@@ -33,7 +32,7 @@ class _Network(Learner):
         values = (X - self.means_) / self.scales_
         for layer, (weights, biases) in enumerate(zip(self.weights_, self.biases_, strict=True)):
             values = (np.maximum(values, 0) if layer else values) @ weights + biases
-        return np.asarray(expit(values) if values.shape[1] == 1 else softmax(values, axis=1))
+        return from_raw_scores(values)
 
 
 @dataclass(eq=False, repr=False)

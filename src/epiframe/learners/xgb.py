@@ -10,8 +10,7 @@ import xgboost
 
 from epiframe import threads
 from epiframe.errors import EpiframeError
-from epiframe.learners.base import Learner, Space, booster_threads, column_share
-from epiframe.learners.fitting import ROWS_A_BIN
+from epiframe.learners.base import ROWS_A_BIN, Learner, Space, booster_threads, column_share
 
 
 @dataclass(eq=False, repr=False)

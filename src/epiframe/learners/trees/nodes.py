@@ -11,9 +11,11 @@ import numpy as np
 
 from epiframe import threads
 from epiframe.jit import kernel
+from epiframe.learners.trees.descent import step_down, sweep_nodes
 
 MIXED, PURE = -1, -2
-_ROWS_A_TASK = 1024
+_ROWS_A_TASK = 512
+_SMALL_TREE, _ENOUGH_TO_SWEEP = 600, 64  # nodes, and rows
 
 Arrays = dict[str, np.ndarray]
 
@@ -33,44 +35,72 @@ def by_blocks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np
     return np.vstack(threads.thread_map(function, blocks))
 
 
-class Forests:
-    """Forests of equally many trees, ready to predict.
+def rounded_down(thresholds: np.ndarray) -> np.ndarray:
+    """A float32 exceeds a threshold just when it exceeds that threshold rounded down."""
+    nearest = np.clip(thresholds, -3e38, 3e38).astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
+
+
+class Walk:
+    """Sets of equally many trees, ready to sum their leaves.
 
     The kernels check no bounds and files are not trusted, so every index is checked here.
     """
 
+    def __init__(
+        self,
+        nodes: np.ndarray,
+        columns: np.ndarray,
+        thresholds: np.ndarray,
+        leaves: np.ndarray,
+        sets: int,
+        width: int,
+        interleaved: bool = False,
+    ) -> None:
+        _require(
+            (nodes.dtype, columns.dtype, thresholds.dtype) == (np.int32, np.uint32, np.float32)
+            and nodes.ndim == columns.ndim == leaves.ndim - 1 == 1
+            and thresholds.shape == columns.shape
+            and 0 < len(nodes) < 2**31
+            and PURE - leaves.shape[1] < nodes.min() <= nodes.max() < len(columns)
+            and (columns < width).all()
+            and len(leaves) == np.count_nonzero(nodes == MIXED)
+            and np.isfinite(leaves).all()
+        )
+        links, roots = np.empty(len(nodes), np.uint32), np.empty(len(nodes), np.uint32)
+        trees = _link(nodes, leaves.shape[1], links, roots)
+        _require(trees > 0 and sets > 0 and trees % sets == 0)
+        self._roots = roots[:trees].reshape(sets, -1, order="F" if interleaved else "C").copy()
+        self._votes = np.vstack([np.eye(leaves.shape[1]), leaves])
+        self._splits = nodes, links, columns, thresholds
+        self._width = width
+
+    def sums(self, X: np.ndarray) -> np.ndarray:
+        """Rows x sets x the values of a leaf."""
+        _require(X.shape[1] >= self._width)
+        sums = np.zeros((len(X), len(self._roots), self._votes.shape[1]))
+        scratch = np.empty((2, len(X)), np.uint32)
+        trees = self._roots, *self._splits, self._votes
+        if len(self._splits[0]) <= _SMALL_TREE * self._roots.size and len(X) >= _ENOUGH_TO_SWEEP:
+            sweep_nodes(np.ascontiguousarray(X.T), *trees, scratch[0], sums)
+        else:
+            step_down(X, *trees, scratch, sums)
+        return sums
+
+
+class Forests(Walk):
     def __init__(self, arrays: Arrays, forests: int, width: int, classes: int) -> None:
         nodes, columns, thresholds, shares = (
             np.ascontiguousarray(arrays[name])
             for name in ("nodes", "columns", "thresholds", "shares")
         )
-        _require(
-            (nodes.dtype, columns.dtype) == (np.int32, np.uint32)
-            and thresholds.dtype == shares.dtype == np.float32
-            and nodes.ndim == columns.ndim == 1
-            and thresholds.shape == columns.shape
-            and 0 < len(nodes) < 2**31
-            and PURE - classes < nodes.min() <= nodes.max() < len(columns)
-            and (columns < width).all()
-            and shares.shape == (np.count_nonzero(nodes == MIXED), classes)
-            and (shares >= 0).all()
-            and (np.abs(shares.sum(axis=1) - 1) < 0.5).all()
-        )
-        links, roots = np.empty(len(nodes), np.uint32), np.empty(len(nodes), np.uint32)
-        trees = _link(nodes, classes, links, roots)
-        _require(trees > 0 and forests > 0 and trees % forests == 0)
-        self._roots = roots[:trees].reshape(forests, -1).copy()
-        self._votes = np.vstack([np.eye(classes, dtype=np.float32), shares])
-        self._splits = nodes, links, columns, thresholds
-        self._width = width
+        super().__init__(nodes, columns, thresholds, shares, forests, width)
+        are_shares = (shares >= 0).all() and (np.abs(shares.sum(axis=1) - 1) < 0.5).all()
+        _require(shares.shape[1] == classes and are_shares)
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         """Rows x forests x classes."""
-        _require(X.shape[1] >= self._width)
-        sums = np.zeros((len(X), len(self._roots), self._votes.shape[1]))
-        _add_votes(
-            X, self._roots, *self._splits, self._votes, np.empty((2, len(X)), np.uint32), sums
-        )
+        sums = self.sums(X)
         return np.asarray(sums / sums.sum(axis=2, keepdims=True))
 
 
@@ -105,40 +135,3 @@ def _link(nodes: np.ndarray, classes: int, links: np.ndarray, roots: np.ndarray)
         else:
             links[node] = PURE - nodes[node]
     return 0 if waiting else trees
-
-
-@kernel()
-def _add_votes(
-    X: np.ndarray,
-    roots: np.ndarray,
-    nodes: np.ndarray,
-    links: np.ndarray,
-    columns: np.ndarray,
-    thresholds: np.ndarray,
-    votes: np.ndarray,
-    scratch: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    """All rows take one step down a tree at a time. With no branch to guess and no step that
-    depends on the one before, the processor overlaps their waits for memory.
-    """
-    walking, reached = scratch[0], scratch[1]
-    for forest in range(len(roots)):
-        for root in roots[forest]:
-            for row in range(len(X)):
-                walking[row], reached[row] = row, root
-            count = np.uint64(len(X) if nodes[root] >= 0 else 0)
-            while count:
-                kept = np.uint64(0)
-                for index in range(count):
-                    row = walking[index]
-                    node = np.uint64(reached[row])
-                    split, left = np.uint32(nodes[node]), node + np.uint64(1)
-                    goes_right = np.uint64(X[row, columns[split]] > thresholds[split])
-                    node = left + ((links[node] - left) & -goes_right)
-                    walking[kept], reached[row] = row, node
-                    kept += np.uint64(nodes[node] >= 0)
-                count = kept
-            for row in range(len(X)):
-                for label in range(votes.shape[1]):
-                    sums[row, forest, label] += votes[links[reached[row]], label]
