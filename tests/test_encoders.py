@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -181,3 +182,11 @@ def test_the_smaller_input_for_trees_holds_every_column_up_to_scale(encoder):
     small = encoder.for_trees().transform(sequences)
     ratios = encoder.transform(sequences).reshape(5, -1, small.shape[1]) / small[:, None]
     np.testing.assert_allclose(ratios, np.broadcast_to(ratios[0], ratios.shape), rtol=1e-5)
+
+
+@pytest.mark.parametrize("encoder", [DPCP(), TPCP(), EIIP()], ids=lambda e: type(e).__name__)
+def test_the_svm_s_smaller_equivalent_keeps_all_distances(encoder):
+    sequences = [random_dna(np.random.default_rng(seed), 80, unknown=0.05) for seed in range(6)]
+    smaller, whole = (each.fit_transform(sequences) for each in (encoder.for_distances(), encoder))
+    assert smaller.shape[1] <= 64
+    np.testing.assert_allclose(pdist(smaller), pdist(whole), rtol=1e-5)

@@ -14,10 +14,13 @@ from support import cli, random_dna, read_tsv, write_fasta, write_table
 import epiframe
 from epiframe.data.dataset import Dataset
 from epiframe.data.decoy import DecoyGenome
+from epiframe.data.load import Provenance
 from epiframe.data.rows import Place, Row
 from epiframe.data.shifted import Copies, offsets
 from epiframe.data.windows import Cutter
 from epiframe.ensembles.stacking import Stacking
+from epiframe.evaluation.splits import Split
+from epiframe.experiment.balance import shifted_copies
 from epiframe.experiment.launch import compose_settings
 from epiframe.experiment.pipeline import prepare
 from epiframe.learners import Logistic
@@ -124,6 +127,21 @@ def test_copies_leave_out_gaps_and_run_off_no_chromosome():
     pd.DataFrame(table).to_csv("rows.csv")
     settings = ["dataset=table", "dataset.path=rows.csv", "dataset.genome=g.fa", "model=lr"]
     assert "smaller balance.step" in cli(*settings, "balance=shift", "split=random").output
+
+
+@pytest.mark.parametrize(("labels", "copies"), [([1] + [0] * 4, 4 * 80), ([1, 0] * 2 + [0], 0)])
+def test_jitter_copies_rare_positives_only(labels, copies):
+    rows = [
+        Row("", (), str(y), (Place("1", 5000 * n, 5000 * n + 100),))
+        for n, y in enumerate(labels * 80)
+    ]
+    cut = Cutter(DecoyGenome(0), None, False)(
+        [row._replace(number=n) for n, row in enumerate(rows)]
+    )
+    dataset = Dataset.from_rows(cut).labelled(["0", "1"])
+    settings = compose_settings(["balance=jitter", "dataset.genome=decoy"])
+    made = shifted_copies(settings, dataset, Provenance(""), Split(folds=2).plan(dataset, 0))
+    assert (len(made.everything) - len(dataset) if made else 0) == copies
 
 
 @pytest.mark.parametrize("model", ["lgbm", "svm"])

@@ -3,3 +3,4 @@
 defaults:
   - override /pool: stackepi_faster
   - override /ensemble: stacking
+  - override /balance: jitter

@@ -6,16 +6,16 @@ encoders: [cksnap, eiip, kmer, pseknc]
 models:
   - name: lgbm
     title: lgbm
-    n_estimators: 300
-    learning_rate: 0.1
-    num_leaves: 127
+    n_estimators: 400
+    learning_rate: 0.08
+    num_leaves: 160
     max_bin: 15
     colsample_bytree: 0.05
     reg_lambda: 0
     space:
-      - {num_leaves: [15, 127, 291], min_child_samples: [20, 80]}
+      - {num_leaves: [15, 160, 291], min_child_samples: [20, 80]}
       - {max_bin: [15, 115]}
-      - {learning_rate: [0.03, 0.1]}
+      - {learning_rate: [0.03, 0.08]}
   - name: xgb
     title: xgb
     n_estimators: 90

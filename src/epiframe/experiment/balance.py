@@ -1,4 +1,4 @@
-"""Turns `balance=shift` into copies, or says why it cannot."""
+"""Turns `balance=shift` and `balance=jitter` into copies of the positives."""
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from epiframe.evaluation.splits import Plan
 from epiframe.experiment.compose import Settings
 from epiframe.experiment.plugin_configs import NAME
 
+_JITTER_COPIES, _JITTER_STEP = 5, 200
+
 
 def shifts(settings: Settings) -> list[int]:
-    """How far each copy is moved; none under another balance."""
+    """How far `balance=shift` moves each copy; nothing under another balance."""
     balance = settings["balance"]
     if balance[NAME] != "shift":
         return []
@@ -26,28 +28,31 @@ def shifts(settings: Settings) -> list[int]:
         )
     copies = require_integer("balance.copies", balance["copies"], 2, 100)
     # Any further, and a copy could overlap a test row that its original is not related to.
-    return offsets(
-        copies, require_integer("balance.step", balance["step"], 1, NEAR // (copies // 2))
-    )
+    longest = NEAR // (copies // 2)
+    return offsets(copies, require_integer("balance.step", balance["step"], 1, longest))
 
 
 def shifted_copies(
     settings: Settings, dataset: Dataset, provenance: Provenance, plan: Plan
 ) -> Copies | None:
-    if not (moves := shifts(settings)):
+    trained = dataset[np.unique(np.concatenate([plan.final, *(f.train for f in plan.folds)]))]
+    positives, genome = trained[trained.labels == 1], settings["dataset"]["genome"]
+    moves, shortest = shifts(settings), int(positives.lengths().min())
+    # Only rare positives: copies of common ones would multiply the time, and leave little gained.
+    is_rare = len(dataset.classes) == 2 and _JITTER_COPIES * len(positives) <= len(trained)
+    if settings["balance"][NAME] == "jitter" and genome is not None and is_rare:
+        moves = offsets(_JITTER_COPIES, min(_JITTER_STEP, shortest // 10))
+    if not any(moves):
         return None
     if len(dataset.classes) > 2:
         raise EpiframeError(
             "balance=shift copies the positives of two classes, and this data has "
             f"{len(dataset.classes)}. Use balance=weights, the default."
         )
-    trained = dataset[np.unique(np.concatenate([plan.final, *(f.train for f in plan.folds)]))]
-    positives = trained[trained.labels == 1]
-    if (shortest := positives.lengths().min()) < 2 * max(moves):
+    if shortest < 2 * max(moves):
         progress.note(
             f"Windows of {shortest:,} bases lose their element when moved by {max(moves):,}. "
             "Set a smaller balance.step."
         )
-    genome = open_genome(settings["dataset"]["genome"], provenance.seed)
     with progress.task("Shifting the positives"):
-        return Copies.of(dataset, positives, genome, moves)
+        return Copies.of(dataset, positives, open_genome(genome, provenance.seed), moves)

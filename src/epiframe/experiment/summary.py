@@ -152,7 +152,7 @@ def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
         split["test_groups"] < FEWEST_GROUPS
         and f"The test holds only {split['test_groups']} unrelated groups: its scores are too "
         "uncertain for an interval or a verdict.",
-        recipe.balance == "weights"
+        recipe.balance != "none"
         and unweighted
         and f"Fitted without class weights, which it does not take: {', '.join(unweighted)}.",
     ]

@@ -93,6 +93,11 @@ class FittedMember:
         return np.asarray(self.learner.predict_proba(features.matrix(self.encoders, rows)), float)
 
 
+def class_weights(labels: np.ndarray) -> np.ndarray:
+    counts = np.bincount(labels)
+    return np.asarray(counts.mean() / counts[labels])
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """Training rows, with all that a fit may need to know about them."""
@@ -110,11 +115,12 @@ class Task:
         return Task(self.rows[subset], self.features, groups, folds, weights, self.copies)
 
     def with_copies(self) -> "Task":
-        """The rows, followed by their copies, which take the place of class weights."""
+        """The rows, followed by their copies. The classes still weigh the same in all."""
         if self.copies is None:
             return self
         rows, owners = self.copies.appended_to(self.rows)
-        return Task(rows, self.features, self.groups[owners], self.folds[owners], None)
+        groups, folds = self.groups[owners], self.folds[owners]
+        return Task(rows, self.features, groups, folds, class_weights(rows.labels))
 
     @cached_property
     def digest(self) -> str:

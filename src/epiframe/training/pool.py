@@ -21,6 +21,7 @@ from epiframe.training.members import (
     Member,
     Space,
     Task,
+    class_weights,
     fit_member,
     named_failures,
     own_part,
@@ -80,8 +81,7 @@ class TrainedPool:
 
 
 def make_task(rows: Dataset, groups: np.ndarray, features: Features, recipe: Recipe) -> Task:
-    counts = np.bincount(rows.labels)
-    weights = (counts.mean() / counts)[rows.labels] if recipe.balance != "none" else None
+    weights = class_weights(rows.labels) if recipe.balance != "none" else None
     folds = inner_folds(groups, rows.labels, recipe.seed)
     return Task(rows, features, groups, folds, weights, recipe.copies)
 

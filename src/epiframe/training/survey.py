@@ -13,6 +13,7 @@ from epiframe.training.features import Features
 from epiframe.training.members import Member, Task
 
 _SAMPLED_BASES = 2_000_000
+_LONGEST_ALIGNED = 1000  # past this, columns for each position outnumber what they could tell
 _CLEAR = 6  # standard deviations
 
 
@@ -36,6 +37,10 @@ class Survey:
         )
 
     @cached_property
+    def _is_short(self) -> bool:
+        return bool(self.task.rows[:1].lengths().sum() <= _LONGEST_ALIGNED)
+
+    @cached_property
     def _awkward_rows(self) -> Dataset:
         """Those that an encoder would fail on first. A model has to score the test rows too."""
         rows = self.task.features.dataset
@@ -45,8 +50,11 @@ class Survey:
 
     def objection(self, member: Member) -> EpiframeError | None:
         encoder = member.effective_encoder
-        if aligned(encoder) and not self.is_aligned:
-            return EpiframeError(f"{member.name} needs aligned sequences of equal length.")
+        if aligned(encoder) and not (self.is_aligned and self._is_short):
+            return EpiframeError(
+                f"Under a budget, {member.name} needs aligned sequences of equal length, "
+                f"{_LONGEST_ALIGNED:,} bases at most. Use budget=null."
+            )
         if not learns(encoder):
             try:
                 Features(self._awkward_rows, False).training_matrix(encoder, self._awkward_rows)
