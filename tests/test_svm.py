@@ -19,6 +19,7 @@ from epiframe.encoders import Kmer
 from epiframe.errors import EpiframeError
 from epiframe.learners.svm import SVM, solver
 from epiframe.learners.svm.calibration import fit_sigmoid, probabilities
+from epiframe.learners.svm.points import Points
 from epiframe.learners.svm.rbf import fill_rbf
 from epiframe.threads import limit
 
@@ -378,3 +379,14 @@ def test_bad_data_are_explained():
     }.items():
         with pytest.raises(EpiframeError, match=message):
             SVM().fit(*arguments)
+
+
+@pytest.mark.parametrize("outlier", [0, 3])
+def test_many_rows_lose_only_axes_that_no_row_needs(outlier):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(10_000, 40)) @ rng.normal(size=(40, 80))
+    X[0, 0] += outlier
+    points = Points(X)
+    assert points._factors.shape[1] == (80 if outlier else 40)
+    expected = ((X[:50, None] - X[:50]) ** 2).sum(axis=2)
+    assert_allclose(points.distances(slice(50), slice(50)), expected, rtol=1e-4)

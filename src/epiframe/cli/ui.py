@@ -21,7 +21,7 @@ def ui(port: int, host: str) -> None:
     if uri.startswith(("http://", "https://")):
         click.echo(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {uri}")
         return
-    if uri == store.embedded_uri() and not (store.local_folder() / "mlflow.db").exists():
+    if uri == store.embedded_uri() and not store.database().exists():
         raise EpiframeError(
             f"There are no runs in {store.local_folder()}. Start the UI in the folder where you "
             "ran your experiments, or set MLFLOW_TRACKING_URI."

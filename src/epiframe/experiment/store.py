@@ -19,8 +19,12 @@ def local_folder() -> Path:
     return Path("mlruns").absolute()
 
 
-def embedded_uri() -> str:
-    return f"sqlite:///{quote((local_folder() / 'mlflow.db').as_posix(), safe='/:')}"
+def database() -> Path:
+    return local_folder() / "mlflow.db"
+
+
+def embedded_uri(file: Path | None = None) -> str:
+    return f"sqlite:///{quote((file or database()).as_posix(), safe='/:')}"
 
 
 def tracking_uri() -> str:

@@ -15,7 +15,7 @@ from epiframe.experiment.finished import FILES
 from epiframe.experiment.plugin_configs import NAME
 from epiframe.experiment.recipe import listing_key
 from epiframe.experiment.result import Result
-from epiframe.files import cache_folder
+from epiframe.files import atomic, cache_folder
 from epiframe.training.pool import MemberReport
 
 _COLUMNS = {
@@ -36,6 +36,9 @@ def connect() -> tuple[Any, str]:
         locks.mkdir(exist_ok=True)
         artifacts = (locks / "artifacts").as_uri()
     with FileLock(locks / ".mlflow.lock"):  # runs that create a store at once corrupt it
+        if artifacts and not store.database().exists():
+            with atomic(store.database()) as new:  # a store that is killed half-made never opens
+                MlflowClient(store.embedded_uri(new)).search_experiments()
         client = MlflowClient(uri)
         experiment = client.get_experiment_by_name(store.EXPERIMENT)
         if experiment is None:

@@ -1,5 +1,7 @@
 """The training rows, and the squared distances between them."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,8 @@ Features = NDArray[np.floating]
 Selection = slice | Indices
 
 _BLOCK = 512
+_MANY_ROWS, _WORTH_ROTATING = 10_000, 16  # the second in rows a column
+_NEGLIGIBLE = 1e-4  # share of the variance
 _CLOSE = np.float32(0.01)  # a distance's share of the two norms, below which too much cancels
 
 
@@ -48,7 +52,26 @@ class Points:
         return len(self.values)
 
     def products(self, rows: Selection, columns: Selection) -> Singles:
-        return self.values[rows] @ self.values[columns].T
+        return self._factors[rows] @ self._factors[columns].T
+
+    @cached_property
+    def _factors(self) -> Singles:
+        """Many rows on their principal axes, less those along which they hardly differ.
+
+        Frequencies of overlapping words are nearly bound by one another, so a third of the
+        products' work may go. Norms and close pairs are still measured on every column.
+        """
+        rows, columns = self.values.shape
+        if rows < _WORTH_ROTATING * columns or rows < _MANY_ROWS or columns < 64:
+            return self.values
+        blocks = (self.values[part].astype(float) for part in spans(rows, 8 * _BLOCK))
+        variances, axes = np.linalg.eigh(sum(block.T @ block for block in blocks))
+        dropped = np.searchsorted(np.cumsum(variances), _NEGLIGIBLE * variances.sum())
+        if not columns / 8 <= dropped < columns:
+            return self.values
+        kept = self.values @ axes[:, dropped:].astype(np.float32)
+        lost = self.norms - squared_norms(kept)
+        return kept if lost.max() < 10 * _NEGLIGIBLE * self.norms.mean() else self.values
 
     def distances(self, rows: Selection, columns: Selection) -> Singles:
         block, numbers = self.products(rows, columns), self.numbers
