@@ -65,6 +65,16 @@ def test_distance_and_columns_reach_the_model_and_its_file():
     assert "no column 'signal'" in cli("predict", "out", *pair, code=1).output
 
 
+def test_distance_steps_let_a_linear_learner_find_a_peak():
+    data = write_pairs()[:-1]
+    table = pd.read_csv("pairs.csv")
+    apart = table.promoter_start - table.enhancer_start
+    table.assign(label=1 * apart.between(50_000, 200_000)).to_csv("pairs.csv")
+    runs = ([*data, "encoder=distance", "model=lr", f"encoder.steps={s}"] for s in (False, True))
+    plain, stepped = (epiframe.run(each).metrics["test"]["auroc"] for each in runs)
+    assert plain < 0.65 < 0.97 < stepped
+
+
 def test_joined_encoders_read_both_strands():
     model = epiframe.run([*write_table(), "encoder=joined", "model=lr", "strand=both"]).model
     sequences = labelled_dna(rows=5)[0]

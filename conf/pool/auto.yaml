@@ -6,10 +6,7 @@ members:
   - {encoder: &kmer {name: kmer, space: []}, model: lr}
 
   # For pairs with coordinates, and rows with numeric columns.
-  - encoder: distance
-    model:
-      - {name: lr, space: []}
-      - {name: rf, title: smooth rf, min_samples_leaf: 0.02, space: []}
+  - {encoder: {name: distance, title: distance steps, steps: true}, model: {name: lr, C: 0.1}}
   - {encoder: columns, model: lgbm}
   - {encoder: {name: joined, title: columns & distance, encoders: [columns, distance]}, model: lgbm}
   - {encoder: {name: joined, title: columns & kmer, encoders: [columns, kmer]}, model: lgbm}

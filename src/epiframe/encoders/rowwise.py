@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import BaseEstimator
 
 from epiframe.errors import EpiframeError, suggest
 
 if TYPE_CHECKING:
     from epiframe.data.dataset import Dataset
+
+_STEPS = np.arange(3, 6.6, 0.25)  # in log10 of bases
 
 
 class _Rowwise(BaseEstimator):
@@ -24,8 +27,14 @@ class _Rowwise(BaseEstimator):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class Distance(_Rowwise):
-    """For pairs with coordinates: log10 of the distance between the two midpoints."""
+    """For pairs with coordinates: log10 of the distance between the two midpoints.
+
+    `steps` adds soft steps from 1 kb to 3 Mb, with which a linear learner can follow any curve.
+    """
+
+    steps: bool = False
 
     def transform(self, rows: "Dataset") -> np.ndarray:
         for row in rows.rows:
@@ -34,10 +43,13 @@ class Distance(_Rowwise):
                     f"{row.where} is not a pair with coordinates, which encoder=distance needs. "
                     "Give BEDPE, a table with coordinates, or headers such as '>chr1:100-300'."
                 )
-        return np.log10([[1 + row.distance] for row in rows.rows])
+        logs = np.log10([[1 + row.distance] for row in rows.rows])
+        return np.hstack([logs, expit(8 * (logs - _STEPS))]) if self.steps else logs
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return np.array(["log10_distance"], object)
+        return np.array(
+            ["log10_distance", *(f"beyond_{10**s:.0f}" for s in _STEPS if self.steps)], object
+        )
 
 
 @dataclass(eq=False, repr=False)

@@ -1,6 +1,7 @@
 """`ensemble=blend`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -46,7 +47,7 @@ class Blend(BaseEstimator):
         metric: str = "auroc",
     ) -> Self:
         self.size_ = probabilities.shape[1]
-        best = np.argmax([ranking(metric, y, member) for member in probabilities.swapaxes(0, 1)])
+        best = int(np.argmax([ranking(metric, y, each) for each in probabilities.swapaxes(0, 1)]))
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         folds = groups % 3 if folds is None or not np.ptp(folds) else folds
@@ -62,10 +63,18 @@ class Blend(BaseEstimator):
         sizes = rows.logs.std(axis=0).mean(axis=1)
         shares = _fit(rows, penalty)[0] * sizes
         largest = np.argsort(-shares, kind="stable")[:MOST_MEMBERS]
-        members = np.sort(largest[shares[largest] > _LEAST_SHARE * shares.sum()])
-        if len(members) > 1 and _clearly_gains(rows, best, penalty, groups[some], folds[some]):
+        weighty = largest[shares[largest] > _LEAST_SHARE * shares.sum()].tolist()
+        gains = partial(_clearly_gains, rows, penalty, groups[some], folds[some])
+        if len(np.unique(groups)) > _FEW_GROUPS:
+            members = sorted(weighty) if gains([best], list(range(self.size_))) else [best]
+        else:  # weights are then so uncertain that each member has to earn its place
+            members = [best]
+            for member in weighty:
+                if member not in members and gains(members, wider := sorted([*members, member])):
+                    members = wider
+        if len(members) > 1:
             fitted, self.biases_ = _fit(rows.of(members=members), penalty)
-            self.members_, self.weights_ = members, fitted * slopes[members]
+            self.members_, self.weights_ = np.array(members), fitted * slopes[members]
             self.floors_ = floors[members]
             self.shares_ = fitted * sizes[members] / (fitted @ sizes[members])
         else:
@@ -85,18 +94,23 @@ class Blend(BaseEstimator):
 
 
 def _clearly_gains(
-    rows: _Rows, best: np.integer, penalty: float, groups: np.ndarray, folds: np.ndarray
+    rows: _Rows,
+    penalty: float,
+    groups: np.ndarray,
+    folds: np.ndarray,
+    before: list[int],
+    after: list[int],
 ) -> bool:
-    """Whether the held-out likelihood rises: with few groups, by its standard error among them."""
+    """Whether the held-out likelihood rises: the fewer the groups, the more surely."""
     gains = np.zeros(len(rows.y))
     for held in (folds == fold for fold in np.unique(folds)):
-        for sign, members in ((1, slice(None)), (-1, [best])):
+        for sign, members in ((1, after), (-1, before)):
             fitted, unseen = _fit(rows.of(~held, members), penalty), rows.of(held, members)
             found = log_softmax(_sums(unseen.logs, *fitted), axis=1)
             gains[held] += sign * found[np.arange(len(found)), unseen.y]
     gain = np.average(gains, weights=rows.weights)
     error = np.linalg.norm(np.bincount(groups, rows.weights * (gains - gain))) / rows.weights.sum()
-    return bool(gain > error * min(1, _FEW_GROUPS / len(np.unique(groups))))
+    return bool(gain > error * min(2, _FEW_GROUPS / len(np.unique(groups))))
 
 
 def _sums(logs: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:

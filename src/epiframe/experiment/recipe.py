@@ -102,7 +102,7 @@ def _members(pool: Settings, settings: Settings, typed: Collection[str]) -> list
     blocks = pool["members"]
     if blocks is None:
         blocks = [{"encoder": pool["encoders"], "model": pool["models"]}]
-    members = []
+    members: list[Member] = []
     for block in blocks if isinstance(blocks, list) else [blocks]:
         if not isinstance(block, dict) or set(block) != {"encoder", "model"}:
             raise EpiframeError(

@@ -99,7 +99,7 @@ class Cache:
             found[path] = matrix
             with self._writing(path) as stream, h5py.File(stream, "w") as file:
                 file["features"] = matrix
-                file.attrs["sha256"] = hashlib.sha256(np.ascontiguousarray(matrix)).hexdigest()
+                file.attrs["sha256"] = hashlib.sha256(np.ascontiguousarray(matrix).data).hexdigest()
         return [found[path] for path in paths]
 
     @contextmanager

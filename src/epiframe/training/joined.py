@@ -17,7 +17,7 @@ from epiframe.training.features import Features
 
 
 @dataclass(eq=False, repr=False)
-class Joined(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class Joined(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Several encoders side by side. `select=N` keeps the N columns with the highest F statistic.
 
     Each of `encoders` is a name, or a mapping such as {name: kmer, k: 3}.

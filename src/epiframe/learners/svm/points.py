@@ -61,11 +61,11 @@ class Points:
         Frequencies of overlapping words are nearly bound by one another, so a third of the
         products' work may go. Norms and close pairs are still measured on every column.
         """
-        rows, columns = self.values.shape
+        rows, columns = np.shape(self.values)
         if rows < _WORTH_ROTATING * columns or rows < _MANY_ROWS or columns < 64:
             return self.values
         blocks = (self.values[part].astype(float) for part in spans(rows, 8 * _BLOCK))
-        variances, axes = np.linalg.eigh(sum(block.T @ block for block in blocks))
+        variances, axes = np.linalg.eigh(np.asarray(sum(block.T @ block for block in blocks)))
         dropped = np.searchsorted(np.cumsum(variances), _NEGLIGIBLE * variances.sum())
         if not columns / 8 <= dropped < columns:
             return self.values

@@ -4,6 +4,8 @@ A *tally* packs three sums into one integer, so that one addition keeps them all
 copies, and copies of the class that the node separates from the rest.
 """
 
+from typing import Any
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
@@ -112,7 +114,7 @@ def find_split(
         for word in range(4):
             bits, occupied[word] = occupied[word], 0
             while bits:
-                slot = np.uint64(64 * word) + trailing_zeros(bits)
+                slot = np.uint64(64 * word) + trailing_zeros(bits)  # type: ignore[call-arg]
                 bits &= bits - np.uint64(1)
                 left += histogram[slot]
                 histogram[slot] = 0
@@ -122,7 +124,8 @@ def find_split(
 
     if best_column >= 0 and not extra:  # cut in the middle of the gap between the two sides
         first, stride = locate(bins, columns, all_rows, best_column, size)
-        below, above = 0, 255
+        below: Any = 0
+        above: Any = 255
         for index in range(size):
             found = np.int64(bins[first + stride * rows[index]])
             below = max(below, found if found <= best_cut else 0)
