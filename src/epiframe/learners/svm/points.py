@@ -61,7 +61,7 @@ class Points:
         Frequencies of overlapping words are nearly bound by one another, so a third of the
         products' work may go. Norms and close pairs are still measured on every column.
         """
-        rows, columns = np.shape(self.values)
+        rows, columns = len(self), len(self.values[0])
         if rows < _WORTH_ROTATING * columns or rows < _MANY_ROWS or columns < 64:
             return self.values
         blocks = (self.values[part].astype(float) for part in spans(rows, 8 * _BLOCK))
