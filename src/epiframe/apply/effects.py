@@ -21,7 +21,7 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
 
 
 def class_columns(name: str, classes: Sequence[str], values: np.ndarray) -> dict[str, list[Any]]:
-    """As in `predict`: the positive class's column alone, or of more classes, one each."""
+    """The positive class's column alone, or of more classes, one each."""
     if len(classes) == 2:
         return {name: values[:, 1].tolist()}
     return {f"{name}_{each}": own.tolist() for each, own in zip(classes, values.T, strict=True)}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from epiframe import progress
+from epiframe.apply.effects import class_columns
 from epiframe.apply.model import Model
 from epiframe.data.dataset import Dataset
 from epiframe.data.inputs import batches
@@ -29,9 +30,7 @@ def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
 def score_columns(
     classes: Sequence[str], probabilities: np.ndarray, predicted: np.ndarray
 ) -> dict[str, list[Any]]:
-    """`score` is the positive class's; more classes get a column each."""
-    names = [None, "score"] if len(classes) == 2 else [f"score_{name}" for name in classes]
-    columns = {n: column.tolist() for n, column in zip(names, probabilities.T, strict=True) if n}
+    columns = class_columns("score", classes, probabilities)
     return columns | {"predicted": [classes[index] for index in predicted]}
 
 

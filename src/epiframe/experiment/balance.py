@@ -35,6 +35,8 @@ def shifts(settings: Settings) -> list[int]:
 def shifted_copies(
     settings: Settings, dataset: Dataset, provenance: Provenance, plan: Plan
 ) -> Copies | None:
+    if settings["balance"][NAME] not in ("shift", "jitter"):
+        return None
     trained = dataset[np.unique(np.concatenate([plan.final, *(f.train for f in plan.folds)]))]
     positives, genome = trained[trained.labels == 1], settings["dataset"]["genome"]
     moves, shortest = shifts(settings), int(positives.lengths().min())

@@ -63,8 +63,8 @@ class Survey:
         return None
 
     def sentence(self) -> str:
-        rows = self.task.rows
-        spans = zip(rows.lengths().min(axis=0), rows.lengths().max(axis=0), strict=True)
+        rows, sizes = self.task.rows, self.task.rows.lengths()
+        spans = zip(sizes.min(axis=0), sizes.max(axis=0), strict=True)
         lengths = " and ".join(f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, b in spans)
         kind = "sequences" if rows.n_parts == 1 else "pairs"
         strand = "both strands" if self.task.features.both_strands else "the given strand"
