@@ -19,7 +19,7 @@ import psutil
 from measure import command, print_header, print_row
 
 import epiframe
-from epiframe.apply.model import Model
+from epiframe.model.model import Model
 
 CLIENTS, LARGE_CLIENTS, LARGE_BASES = 16, 2, 20_000
 MOST_GROWTH = 1.1  # of the median memory, from the second quarter of the run to the last

@@ -33,4 +33,4 @@ def real_data():
 def mlflow_only_where_tested(request, monkeypatch):
     """A new store takes seconds to create, so only tests marked `tracked` get one."""
     if not request.node.get_closest_marker("tracked"):
-        monkeypatch.setattr("epiframe.experiment.tracking.record", lambda result: None)
+        monkeypatch.setattr("epiframe.runs.tracking.record", lambda result: None)

@@ -8,9 +8,9 @@ import pytest
 from support import cli, read_tsv, write_table
 
 import epiframe
+from epiframe import cache
 from epiframe.encoders import Kmer
 from epiframe.learners import Logistic
-from epiframe.training import cache
 
 POOL = ["pool.encoders=[kmer,cksnap]", "model=lr", "ensemble=stacking"]
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from support import labelled_dna, write_table
 
 import epiframe
-from epiframe.apply import model_file
+from epiframe.core.rows import Place
 from epiframe.data.inputs import batches, open_input
-from epiframe.data.rows import Place
 from epiframe.data.vcf import read_vcf
 from epiframe.errors import EpiframeError
+from epiframe.model import model_file
 
 in_own_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from epiframe import progress, threads
 from epiframe.errors import EpiframeError
-from epiframe.threads import Item, Result
+from epiframe.threads import Item, Output
 
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 10, 300
 
@@ -100,15 +100,15 @@ def _connect(address: str, stack: ExitStack) -> Any:
 
 
 def each(
-    function: Callable[..., Result],
+    function: Callable[..., Output],
     data: tuple[Any, ...],
     items: Sequence[Item],
     advance: Callable[[], None] = lambda: None,
-) -> list[Result]:
+) -> list[Output]:
     """`function(*data, item)` for each item. However often the data is used, it travels once."""
     if (connection := _connection.get()) is None:
 
-        def job(item: Item) -> Result:
+        def job(item: Item) -> Output:
             result = function(*data, item)
             advance()
             return result

@@ -13,7 +13,7 @@ from xopen import xopen
 
 from epiframe.files import atomic
 
-Columns = Mapping[str, Sequence[Any]]
+TableColumns = Mapping[str, Sequence[Any]]
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def as_spreadsheet_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def write_table(path: Path | None, batches: Iterable[Columns]) -> int:
+def write_table(path: Path | None, batches: Iterable[TableColumns]) -> int:
     """Write TSV, or CSV for a name that ends so, and return the number of rows."""
     written = 0
     with text_output(path) as file:

@@ -15,14 +15,14 @@ import numpy as np
 from sklearn.base import clone
 
 from epiframe import plugins
-from epiframe.apply import model_file
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
+from epiframe.core.rows import Place, Row
 from epiframe.data.load import load
-from epiframe.data.rows import Place, Row
 from epiframe.encoders.batch import learns, reads_rows
+from epiframe.encoders.features import Features, fit_encoder
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.metrics import ranking
-from epiframe.training.features import Features, fit_encoder
+from epiframe.model import model_file
 from epiframe.training.members import Task
 from epiframe.training.pool import members_used
 
@@ -52,7 +52,7 @@ def check_encoder(encoder: Any) -> None:
     rows = _pairs() if reads_rows(encoder) else _rows(classes=2)
     _check_parameters(encoder)
 
-    def matrix(encoders: list[Any], subset: Dataset = rows) -> np.ndarray:
+    def matrix(encoders: list[Any], subset: Examples = rows) -> np.ndarray:
         try:
             return Features(subset, both_strands=False).matrix(encoders, subset)
         except EpiframeError as error:
@@ -132,7 +132,7 @@ def _check_classifier(
     _check_storage(fitted, lambda stored: predict(stored, X[held]))
 
 
-def _check_probabilities(found: np.ndarray, rows: Dataset) -> None:
+def _check_probabilities(found: np.ndarray, rows: Examples) -> None:
     _require(np.shape(found) == (len(rows), len(rows.classes)), "must give rows x classes")
     _require((found >= 0).all() and np.allclose(found.sum(axis=1), 1), "must give probabilities")
     learned = ranking("auroc", rows.labels, found) > 0.8
@@ -156,17 +156,17 @@ def _check_storage(fitted: Any, use: Callable[[Any], np.ndarray]) -> None:
     _require_close(use(stored), expected, "changes when saved and loaded")
 
 
-def _rows(classes: int) -> Dataset:
+def _rows(classes: int) -> Examples:
     rng = np.random.default_rng(0)
     letters = rng.choice(list("ACGTN"), (_ROWS, 120), p=[0.245] * 4 + [0.02])
     rows = (
         Row(str(i), ("".join(row),), str(i % classes), (Place("1", i * i, i * i + 120),))
         for i, row in enumerate(letters)
     )
-    return Dataset.from_rows(rows).labelled([str(label) for label in range(classes)])
+    return Examples.from_rows(rows).labelled([str(label) for label in range(classes)])
 
 
-def _pairs() -> Dataset:
+def _pairs() -> Examples:
     """Rows with all that a row can hold: two sequences, their places, and a numeric column."""
     rows = _rows(classes=2).rows
     pairs = (
@@ -177,7 +177,7 @@ def _pairs() -> Dataset:
         )
         for i, (row, other) in enumerate(zip(rows, rows[::-1], strict=True))
     )
-    return Dataset.from_rows(pairs).labelled(["0", "1"])
+    return Examples.from_rows(pairs).labelled(["0", "1"])
 
 
 def _task(classes: int) -> Task:

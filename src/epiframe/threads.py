@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _budget: ContextVar[int | None] = ContextVar("thread_budget", default=None)
 _blas_lock, _blas_limit, _blas_holders = Lock(), ExitStack(), 0
@@ -61,7 +61,7 @@ def single_threaded_libraries() -> Iterator[None]:
                 _blas_limit.close()
 
 
-def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def thread_map(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
     """Apply a function that releases the GIL to each item, sharing the budget among the calls."""
     workers = min(budget(), len(items))
     if workers <= 1:

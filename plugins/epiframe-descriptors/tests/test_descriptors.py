@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from epiframe import plugins
-from epiframe.apply import model_file
 from epiframe.encoders import encode, word_names
 from epiframe.errors import EpiframeError
+from epiframe.model import model_file
 from epiframe.testing import check_plugin
 
 PEER = dict(np.load(peer.VALUES))

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from epiframe import progress
-from epiframe.apply.model import Model
 from epiframe.apply.scan import Scanner, Scored
 from epiframe.data.sliding import Slider, Track
 from epiframe.errors import EpiframeError, require_choice
-from epiframe.training.predictors import TwoLayers
+from epiframe.model.committee import TwoLayers
+from epiframe.model.model import Model
 
 DEFAULT_FPR = 0.01
 

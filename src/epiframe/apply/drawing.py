@@ -15,8 +15,8 @@ from matplotlib.path import Path as Outline
 from matplotlib.textpath import TextPath
 
 from epiframe.apply.mutagenesis import Mutagenesis
-from epiframe.data.rows import part_names
-from epiframe.tables import Columns
+from epiframe.core.rows import part_names
+from epiframe.tables import TableColumns
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 _COLOURS = {"A": "#009E73", "C": "#0072B2", "G": "#E69F00", "T": "#D55E00"}
@@ -83,7 +83,7 @@ def _draw_lines(
         axes.add_artist(PathPatch(outline, facecolor=_COLOURS[base], linewidth=0))
 
 
-def feature_bars(features: Columns) -> Figure:
+def feature_bars(features: TableColumns) -> Figure:
     names, members, importance = (
         features[column][:_BARS] for column in ("feature", "members", "importance")
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from epiframe.tables import Columns
+from epiframe.tables import TableColumns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ def effect_columns(
     )
 
 
-def as_frame(batches: Iterable[Columns]) -> "pd.DataFrame":
+def as_frame(batches: Iterable[TableColumns]) -> "pd.DataFrame":
     import pandas as pd
 
     whole: dict[str, list[Any]] = {}

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from epiframe import progress
 from epiframe.apply.effects import as_frame
-from epiframe.apply.model import Model
+from epiframe.apply.importance import relied_on
 from epiframe.apply.mutagenesis import Mutagenesis, mutate
 from epiframe.apply.predict import predict
-from epiframe.apply.reliance import relied_on
+from epiframe.core.rows import Row
 from epiframe.data.inputs import batches
-from epiframe.data.rows import Row
 from epiframe.data.windows import Cutter
 from epiframe.encoders.batch import as_sequences
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic
-from epiframe.tables import Columns, write_table
+from epiframe.model.model import Model
+from epiframe.tables import TableColumns, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,7 +78,7 @@ def write(
             for suffix in formats:
                 drawing.save(figure, staging / f"{stem}.{suffix}")
 
-        def drawn() -> Iterator[Columns]:
+        def drawn() -> Iterator[TableColumns]:
             for number, found in enumerate(mutate(model, rows)):
                 if number < logos:
                     name = re.sub(r"[^A-Za-z0-9-]+", "_", found.row.id).strip("_")[:40]

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from epiframe import progress
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
+from epiframe.core.labels import label_key, yes_or_no
+from epiframe.core.rows import Row, part_prefixes
 from epiframe.data.inputs import batches
-from epiframe.data.labels import label_key, yes_or_no
-from epiframe.data.rows import Row, part_prefixes
 from epiframe.data.windows import Cutter
 from epiframe.encoders.batch import aligned, encode, joins, learns, reads_rows, width_of
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.files import atomic
 from epiframe.tables import as_spreadsheet_text, is_csv, text_output
 
-Encoded = Iterator[tuple[Dataset, np.ndarray]]
+Encoded = Iterator[tuple[Examples, np.ndarray]]
 
 _BATCH_CELLS = 1 << 21
 _NEEDS_QUOTES = re.compile(r'[",\t\r\n]')
@@ -54,7 +54,7 @@ def export(
     writers[suffix or ".tsv"](path, columns, chain([(batch, matrix)], encoded))
 
 
-def _for_part(encoder: Any, rows: Dataset, indices: np.ndarray) -> Any:
+def _for_part(encoder: Any, rows: Examples, indices: np.ndarray) -> Any:
     """A position-specific encoder takes its length from the first rows."""
     if not (aligned(encoder) or joins(encoder)):
         return encoder
@@ -68,7 +68,7 @@ def _names(encoder: Any, width: int) -> Iterable[str]:
     return [f"x{column}" for column in range(width)]
 
 
-def _encoded(encoders: list[Any], datasets: Iterable[Dataset], both_strands: bool) -> Encoded:
+def _encoded(encoders: list[Any], datasets: Iterable[Examples], both_strands: bool) -> Encoded:
     size = _BATCH_CELLS // max(map(width_of, encoders)) + 1  # only now is every width known
     pieces = (rows[i : i + size] for rows in datasets for i in range(0, len(rows), size))
     with progress.task("Encoding rows") as advance:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epiframe import progress
-from epiframe.alphabet import BASES
 from epiframe.apply.effects import effect_columns, log_odds
-from epiframe.apply.model import Model
+from epiframe.core.alphabet import BASES
+from epiframe.core.rows import Row, part_names
 from epiframe.data.inputs import batches
-from epiframe.data.rows import Row, part_names
-from epiframe.tables import Columns
+from epiframe.model.model import Model
+from epiframe.tables import TableColumns
 
 # An unknown base has no changes.
 _OTHERS = {base: BASES.replace(base, "") for base in BASES} | {"N": ""}
@@ -53,7 +53,7 @@ class Mutagenesis:
     ref: np.ndarray  # the row's probabilities
     alt: np.ndarray  # changes x classes
 
-    def columns(self) -> Columns:
+    def columns(self) -> TableColumns:
         row, count = self.row, len(self.changes)
         parts, offsets, refs, alts = zip(*self.changes, strict=True) if count else [()] * 4
         columns: dict[str, Sequence[Any]] = {"row": [row.number] * count, "id": [row.id] * count}

@@ -7,15 +7,15 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.apply.effects import class_columns
-from epiframe.apply.model import Model
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
+from epiframe.core.rows import Row
 from epiframe.data.inputs import batches
-from epiframe.data.rows import Row
 from epiframe.data.text import File
 from epiframe.data.windows import Cutter, open_genome
 from epiframe.errors import EpiframeError
-from epiframe.tables import Columns
-from epiframe.training.predictors import Predictions
+from epiframe.model.committee import Predictions
+from epiframe.model.model import Model
+from epiframe.tables import TableColumns
 
 
 def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
@@ -34,7 +34,9 @@ def score_columns(
     return columns | {"predicted": [classes[index] for index in predicted]}
 
 
-def predict(model: Model, rows: Iterable[Row], cutter: Cutter | None = None) -> Iterator[Columns]:
+def predict(
+    model: Model, rows: Iterable[Row], cutter: Cutter | None = None
+) -> Iterator[TableColumns]:
     """The table of scores, in input order."""
     coordinates = None
     for batch, found in _scored(model, rows, cutter):
@@ -68,7 +70,7 @@ def evaluate(model: Model, rows: Iterable[Row], cutter: Cutter | None = None) ->
 
 def _scored(
     model: Model, rows: Iterable[Row], cutter: Cutter | None
-) -> Iterator[tuple[Dataset, np.ndarray]]:
+) -> Iterator[tuple[Examples, np.ndarray]]:
     total = unlike = 0
     example = ""
     with progress.task("Scoring rows") as advance:

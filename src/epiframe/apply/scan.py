@@ -8,16 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from epiframe import cluster, progress, threads
-from epiframe.apply.model import Model
-from epiframe.data.dataset import Dataset
-from epiframe.data.rows import Row
+from epiframe.core.examples import Examples
+from epiframe.core.rows import Row
 from epiframe.data.sliding import Slider, Stretch, Track
 from epiframe.encoders.batch import reads_rows
 from epiframe.encoders.counts import Counts
+from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
-from epiframe.training.features import Features
-from epiframe.training.members import FittedMember
-from epiframe.training.predictors import Committee
+from epiframe.model.committee import Committee, FittedMember
+from epiframe.model.model import Model
 
 _MOST_UNKNOWN = 0.5  # of a window's bases
 _SHORTEST_RUN = 16  # neighbouring windows, on average, from which sharing their work pays
@@ -132,7 +131,7 @@ class Scanner:
         window = self.slider.window
         windows = [text[start : start + window] for start in starts.tolist()]
         found = self._incremental(layer, text, starts, windows)
-        rows = Dataset.of_sequences(windows, Row(f"{window} bases", origin="A window"))
+        rows = Examples.of_sequences(windows, Row(f"{window} bases", origin="A window"))
         others = [member.encoders[0] for member in layer.members if member not in found]
         features = Features(rows, self.model.strand == "both", others)
         return layer.predict_proba(

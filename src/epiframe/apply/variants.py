@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Any
 
-from epiframe import alphabet, progress
+from epiframe import progress
 from epiframe.apply.effects import as_frame, effect_columns
-from epiframe.apply.model import Model
+from epiframe.core import alphabet
+from epiframe.core.rows import Place, Row, parse_place
 from epiframe.data.genome import Genome
-from epiframe.data.rows import Place, Row, parse_place
 from epiframe.data.text import File
 from epiframe.data.vcf import Allele, read_vcf
 from epiframe.data.windows import cut, open_genome, why_missing
 from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError
-from epiframe.tables import Columns
+from epiframe.model.model import Model
+from epiframe.tables import TableColumns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,7 +109,7 @@ class VariantScorer:
             raise EpiframeError(f"The partner {place} is unknown (N) in {self._genome.name}.")
         return (sequence,)
 
-    def table(self, vcf: File, with_sequences: bool = False) -> Iterator[Columns]:
+    def table(self, vcf: File, with_sequences: bool = False) -> Iterator[TableColumns]:
         """A row for each allele, in input order."""
         alleles, notes = read_vcf(vcf), Counter[str]()
         at_once = min(_LOOKUP_ALLELES, _LOOKUP_BASES // (2 * self._width) + 1)

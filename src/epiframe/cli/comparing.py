@@ -9,7 +9,7 @@ from epiframe.cli.options import FILE
 from epiframe.errors import EpiframeError
 
 if TYPE_CHECKING:
-    from epiframe.experiment.comparison import League
+    from epiframe.runs.comparison import League
 
 
 @click.command()
@@ -35,13 +35,13 @@ def compare(
     Only runs that share their data, split and seed are ranked against each other.
     """
     from epiframe.cli import reports
-    from epiframe.experiment import comparison, finished
+    from epiframe.runs import comparison, saved
 
     for output in outputs:
-        beside_run = (output.resolve().parent / finished.METRICS).exists()
-        if output.is_dir() or (beside_run and output.resolve().name in finished.FILES):
+        beside_run = (output.resolve().parent / saved.METRICS).exists()
+        if output.is_dir() or (beside_run and output.resolve().name in saved.FILES):
             raise EpiframeError(f"{output} is a folder, or a run's own file. Give -o another name.")
-    runs, problems = finished.find_runs([*folders, *([baseline] if baseline else [])])
+    runs, problems = saved.find_runs([*folders, *([baseline] if baseline else [])])
     base = next((run for run in runs if baseline and run.folder.samefile(baseline)), None)
     if baseline and not base:
         raise EpiframeError(f"--baseline needs one finished run's folder, and {baseline} is not.")
@@ -55,11 +55,11 @@ def compare(
 
 
 def _write(path: Path, leagues: list["League"], problems: list[str]) -> None:
-    from epiframe.experiment.finished import as_columns
+    from epiframe.runs.saved import as_columns
     from epiframe.tables import write_table
 
     if path.suffix.lower() in (".html", ".htm"):
-        from epiframe.experiment.report.comparison_page import write_comparison
+        from epiframe.report.comparison_page import write_comparison
 
         write_comparison(path, leagues, problems)
     else:

@@ -10,7 +10,7 @@ from epiframe import progress
 
 def load_model(path: Path, trust: tuple[str, ...]) -> Any:
     with progress.task("Loading the model"):
-        from epiframe.apply import model_file
+        from epiframe.model import model_file
 
         model = model_file.load(path, trust)
     if caveat := model.provenance.caveat:

@@ -7,12 +7,12 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from epiframe.experiment import wording
-from epiframe.experiment.wording import HEADINGS
+from epiframe.runs import wording
+from epiframe.runs.wording import HEADINGS
 
 if TYPE_CHECKING:
-    from epiframe.experiment.comparison import League
-    from epiframe.experiment.result import Result
+    from epiframe.runs.comparison import League
+    from epiframe.runs.result import Result
 
 _MEMBERS_SHOWN = 10
 

@@ -10,7 +10,7 @@ import click
 
 from epiframe import plugins
 from epiframe.cli.terminal import showing_progress
-from epiframe.experiment import CONF
+from epiframe.config import CONF
 
 _OVERVIEW = """\
 Usage: epiframe [-m] [KEY=VALUE]...
@@ -90,14 +90,14 @@ def run(
         composed = launch.compose_settings(settings, config_dir, config_name)
         click.echo(yaml.safe_dump(composed, sort_keys=False, allow_unicode=True), nl=False)
     elif multirun:
-        from epiframe.experiment import comparison, finished
         from epiframe.experiment.sweep import sweep
+        from epiframe.runs import comparison, saved
 
         folder = sweep(settings, config_dir, config_name, _watch)
         click.echo(
             f"\nResults: {folder}. `epiframe compare` saves what follows as a page or table."
         )
-        reports.print_comparison(comparison.compare(finished.find_runs([folder])[0], None))
+        reports.print_comparison(comparison.compare(saved.find_runs([folder])[0], None))
     else:
         with _watch() as show:
             show(launch.run(settings, config_dir, config_name))

@@ -9,7 +9,7 @@ from threading import Thread
 import click
 
 from epiframe.errors import EpiframeError
-from epiframe.experiment import store
+from epiframe.runs import store
 
 
 @click.command()
@@ -35,7 +35,7 @@ def ui(port: int, host: str) -> None:
     store.silence_mlflow()
     from mlflow.cli import server
 
-    from epiframe.experiment.tracking import comparison_page
+    from epiframe.runs.tracking import comparison_page
 
     link = f"http://{host}:{port}/{comparison_page()}"
     os.environ.setdefault("PYTHONWARNINGS", "ignore")  # the server's libraries warn of one another

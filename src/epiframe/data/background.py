@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from epiframe import progress
+from epiframe.core.rows import Place, Row
 from epiframe.data import background_kernels as kernels
 from epiframe.data.background_sampler import Sampler, raw_letters
 from epiframe.data.intervals import by_chromosome
-from epiframe.data.rows import Place, Row
 from epiframe.data.windows import Cutter, why_missing
 from epiframe.errors import EpiframeError
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from epiframe.core.rows import NEAR
 from epiframe.data import background_kernels as kernels
 from epiframe.data.decoy import DecoyGenome
 from epiframe.data.genome import Genome
-from epiframe.data.rows import NEAR
 
 _BLOCK = 1 << 14  # a chromosome is sampled in stretches of this many bases
 _ENOUGH_MATCHED = 0.98  # sampling stops once this share has a close match,

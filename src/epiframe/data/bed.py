@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from epiframe import progress
+from epiframe.core.rows import Row, Source, default_strand
 from epiframe.data.intervals import Intervals
 from epiframe.data.lines import as_lines, read_fields
 from epiframe.data.positions import coordinates, summit
-from epiframe.data.rows import Row, Source, default_strand
 from epiframe.data.table import listed
 from epiframe.data.text import File
 from epiframe.data.windows import Cutter

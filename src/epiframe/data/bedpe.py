@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from epiframe.data.labels import yes_or_no
+from epiframe.core.labels import yes_or_no
+from epiframe.core.rows import Place, Row
 from epiframe.data.lines import read_fields
 from epiframe.data.positions import coordinates, number
-from epiframe.data.rows import Place, Row
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError
 

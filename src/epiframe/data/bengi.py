@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from epiframe.core.rows import Row
 from epiframe.data.lines import read_fields
 from epiframe.data.positions import coordinates
-from epiframe.data.rows import Row
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError
 

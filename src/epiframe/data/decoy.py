@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from epiframe.data.rows import chromosome_key
+from epiframe.core.rows import chromosome_key
 from epiframe.jit import kernel, mix
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from epiframe.data.rows import Place, Row, Source
+from epiframe.core.rows import Place, Row, Source
 from epiframe.errors import require_integer
 
 ENHANCER_MOTIF, PROMOTER_MOTIF = "TGACTCA", "AGCCAAT"  # after the AP-1 site and the CCAAT box

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, product
 
 from epiframe import progress
+from epiframe.core.rows import Place, Row, chromosome_key
 from epiframe.data.bed import read_bed
 from epiframe.data.gtf import read_gtf
 from epiframe.data.intervals import Intervals, by_chromosome
 from epiframe.data.lines import read_fields
 from epiframe.data.positions import coordinates
-from epiframe.data.rows import Place, Row, chromosome_key
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError
 

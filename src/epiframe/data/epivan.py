@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from epiframe.core.rows import PAIR_WINDOW, Row, Source
 from epiframe.data.cell_lines import choose_cell_line
 from epiframe.data.fasta import read_fasta, read_side_by_side, read_with_labels
-from epiframe.data.rows import PAIR_WINDOW, Row, Source
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError
 

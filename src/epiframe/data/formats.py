@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from itertools import chain, islice
 
+from epiframe.core.rows import PAIR_WINDOW, Source
 from epiframe.data.bed import BED_WINDOW, read_bed
 from epiframe.data.bedpe import anchors, read_bedpe
 from epiframe.data.bengi import bengi_row, read_bengi
 from epiframe.data.cells import is_workbook
 from epiframe.data.lines import read_fields
 from epiframe.data.positions import coordinates
-from epiframe.data.rows import PAIR_WINDOW, Source
 from epiframe.data.table import UnknownHeaderError, read_table
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError

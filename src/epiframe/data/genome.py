@@ -7,8 +7,8 @@ from typing import Protocol
 from filelock import FileLock
 
 from epiframe import progress
+from epiframe.core.rows import chromosome_key
 from epiframe.data.fasta import read_records
-from epiframe.data.rows import chromosome_key
 from epiframe.data.text import File, existing_file
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic, cache_folder

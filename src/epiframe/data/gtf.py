@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from epiframe.core.rows import Place, Row
 from epiframe.data.positions import coordinates
-from epiframe.data.rows import Place, Row
 from epiframe.data.text import File, open_text
 from epiframe.errors import EpiframeError
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from epiframe.data.rows import part_names, part_prefixes
+from epiframe.core.rows import part_names, part_prefixes
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError
 

@@ -5,14 +5,14 @@ from itertools import islice
 from pathlib import Path
 
 from epiframe import progress
+from epiframe.core.examples import Examples
+from epiframe.core.rows import PAIR_WINDOW, Row, Source
 from epiframe.data.cells import is_workbook
-from epiframe.data.dataset import Dataset
 from epiframe.data.elements import Elements, as_rows, candidates, looped_pairs
 from epiframe.data.epivan import read_epivan, refuse_augmented
 from epiframe.data.fasta import read_fasta, read_labelled_fasta, read_side_by_side, read_with_labels
 from epiframe.data.formats import open_columns
 from epiframe.data.load import Provenance, numbered, require_sequences
-from epiframe.data.rows import PAIR_WINDOW, Row, Source
 from epiframe.data.speid import is_hdf5, read_speid
 from epiframe.data.text import File, existing_file, open_text
 from epiframe.data.windows import Cutter
@@ -98,7 +98,9 @@ def element_pairs(
     return Source(as_rows(looped, first, second), window=PAIR_WINDOW)
 
 
-def batches(rows: Iterable[Row], most_rows: int, cutter: Cutter | None = None) -> Iterator[Dataset]:
+def batches(
+    rows: Iterable[Row], most_rows: int, cutter: Cutter | None = None
+) -> Iterator[Examples]:
     """Batches of bounded size, in input order."""
     remaining = numbered(rows if cutter else require_sequences(rows, "--genome FILE"))
     window_bases = sum(cutter.widths or ()) if cutter else 0
@@ -113,7 +115,7 @@ def batches(rows: Iterable[Row], most_rows: int, cutter: Cutter | None = None) -
         if not batch:
             break
         if found := cutter(batch) if cutter else batch:
-            yield Dataset.from_rows(found)
+            yield Examples.from_rows(found)
         seen, kept = seen + len(batch), kept + len(found)
     if not kept:
         raise EpiframeError("No row lies in the genome. Is it the right one?")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 
-from epiframe.data.rows import Place, chromosome_key
+from epiframe.core.rows import Place, chromosome_key
 
 
 def by_chromosome(places: Sequence[Place]) -> dict[str, list[int]]:

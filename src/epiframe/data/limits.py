@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import psutil
 
-from epiframe.data.rows import Row
+from epiframe.core.rows import Row
 from epiframe.errors import EpiframeError
 
 MOST_ROWS = 5_000_000

@@ -1,4 +1,4 @@
-"""From a data set plugin and its settings to a labelled `Dataset`."""
+"""From a data set plugin and its settings to a labelled `Examples`."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,10 +7,10 @@ from itertools import chain
 from typing import Any
 
 from epiframe import plugins, progress
-from epiframe.data.dataset import Dataset
-from epiframe.data.labels import find_classes, find_layered_classes
+from epiframe.core.examples import Examples
+from epiframe.core.labels import find_classes, find_layered_classes
+from epiframe.core.rows import Row, Source
 from epiframe.data.limits import within_limits
-from epiframe.data.rows import Row, Source
 from epiframe.data.windows import LONGEST_WINDOW, Cutter, open_genome
 from epiframe.errors import EpiframeError, require_choice, require_integer
 
@@ -47,7 +47,7 @@ class Provenance:
         return {"simulated": "simulated data", "decoy": "decoy DNA"}.get(self.nature, "")
 
 
-def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Dataset, Provenance]:
+def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Examples, Provenance]:
     plugin = plugins.find("dataset", name)
     common = COMMON_KEYS | dict(settings)
     takes = plugin.defaults()
@@ -70,7 +70,7 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Dataset
         cutter = _cutter(name, sources, common, seed)
         source = _joined(_completed(sources, cutter) if cutter else sources)
         rows, skipped = _with_sequences(numbered(source.rows), cutter)
-        dataset = replace(Dataset.from_rows(rows), artifacts=source.artifacts)
+        dataset = replace(Examples.from_rows(rows), artifacts=source.artifacts)
     provenance = Provenance(
         name,
         "decoy" if common["genome"] == "decoy" else "simulated" if source.simulated else "real",
@@ -177,7 +177,7 @@ def _widths(window: Any, parts: int) -> tuple[int, ...] | None:
     return tuple(require_integer("dataset.window", width, 1, LONGEST_WINDOW) for width in widths)
 
 
-def _classes(source: Source, dataset: Dataset, common: Mapping[str, Any]) -> tuple[str, ...]:
+def _classes(source: Source, dataset: Examples, common: Mapping[str, Any]) -> tuple[str, ...]:
     rows = [row for row in dataset.rows if not row.test]
     if not rows:
         raise EpiframeError("Every row is a test row, which leaves none to train on.")

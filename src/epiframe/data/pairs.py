@@ -6,12 +6,12 @@ from itertools import chain
 from typing import Any
 
 from epiframe import progress
+from epiframe.core.labels import yes_or_no
+from epiframe.core.rows import NEAR, PAIR_WINDOW, Row, Source, default_strand
 from epiframe.data.bedpe import anchors
 from epiframe.data.elements import Elements, as_rows, joined_by, looped_pairs
 from epiframe.data.formats import open_columns
-from epiframe.data.labels import yes_or_no
 from epiframe.data.lines import as_lines, split
-from epiframe.data.rows import NEAR, PAIR_WINDOW, Row, Source, default_strand
 from epiframe.data.table import listed
 from epiframe.data.text import File, open_text
 from epiframe.data.windows import Cutter

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from epiframe.data.rows import Place
+from epiframe.core.rows import Place
 from epiframe.errors import EpiframeError
 
 _STRANDS = {"+": "+", "1": "+", "-": "-", "-1": "-"}

@@ -2,10 +2,10 @@
 
 from itertools import chain
 
+from epiframe.core.rows import PAIR_WINDOW, Source
 from epiframe.data.bengi import read_bengi
 from epiframe.data.download import Download
 from epiframe.data.fasta import read_fasta
-from epiframe.data.rows import PAIR_WINDOW, Source
 from epiframe.data.table import read_table
 from epiframe.errors import require_choice
 

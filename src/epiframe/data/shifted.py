@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
+from epiframe.core.rows import Place, Row
 from epiframe.data.genome import Genome
-from epiframe.data.rows import Place, Row
 from epiframe.data.windows import cut
 
 
@@ -20,11 +20,13 @@ def offsets(copies: int, step: int) -> list[int]:
 
 @dataclass(frozen=True, eq=False)
 class Copies:
-    everything: Dataset  # the data set's rows and sequences, followed by the copies'
+    everything: Examples  # the data set's rows and sequences, followed by the copies'
     originals: int
 
     @classmethod
-    def of(cls, dataset: Dataset, rows: Dataset, genome: Genome, moves: Sequence[int]) -> "Copies":
+    def of(
+        cls, dataset: Examples, rows: Examples, genome: Genome, moves: Sequence[int]
+    ) -> "Copies":
         """Copies of `rows`, which are part of `dataset`. A copy keeps its original's number."""
         reach = max(map(abs, moves))
 
@@ -40,9 +42,9 @@ class Copies:
                     yield row._replace(sequences=sequences)
 
         made = chain.from_iterable(map(copies_of, rows.rows))
-        return cls(Dataset.from_rows(chain(dataset.rows, made)), len(dataset))
+        return cls(Examples.from_rows(chain(dataset.rows, made)), len(dataset))
 
-    def appended_to(self, rows: Dataset) -> tuple[Dataset, np.ndarray]:
+    def appended_to(self, rows: Examples) -> tuple[Examples, np.ndarray]:
         """The rows followed by their copies, and for each of these the index of its original."""
         index_of = {row.number: index for index, row in enumerate(rows.rows)}
         copies = self.everything[self.originals :]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from epiframe import alphabet
+from epiframe.core import alphabet
+from epiframe.core.rows import Place, Row, chromosome_key, parse_place
 from epiframe.data.bed import read_bed
 from epiframe.data.fasta import read_records
 from epiframe.data.genome import Genome
 from epiframe.data.inputs import is_fasta
-from epiframe.data.rows import Place, Row, chromosome_key, parse_place
 from epiframe.data.text import File
 from epiframe.data.windows import cut, open_genome, why_missing
 from epiframe.errors import EpiframeError

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from epiframe.core.rows import Row, Source
 from epiframe.data.cell_lines import choose_cell_line
-from epiframe.data.rows import Row, Source
 from epiframe.data.text import File, existing_file
 from epiframe.errors import EpiframeError
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from epiframe.core.rows import Place, Row, Source, parse_place, part_names
 from epiframe.data.cells import NoHeaderError, open_cells
 from epiframe.data.header import USUAL_NAMES, Header, Layout
 from epiframe.data.positions import coordinates, number, summit
-from epiframe.data.rows import Place, Row, Source, parse_place, part_names
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError, suggest
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from epiframe.core.rows import NEAR, Place, chromosome_key
 from epiframe.data.elements import Pair
-from epiframe.data.rows import NEAR, Place, chromosome_key
 
 _LARGEST_GROUP = 0.02  # negatives join groups up to this share of the DNA under the positives
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from epiframe import alphabet
-from epiframe.data.rows import Place
+from epiframe.core import alphabet
+from epiframe.core.rows import Place
 from epiframe.data.text import File, open_text
 from epiframe.errors import EpiframeError
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from epiframe import alphabet
+from epiframe.core import alphabet
+from epiframe.core.rows import Place, Row
 from epiframe.data.decoy import DecoyGenome
 from epiframe.data.genome import FastaGenome, Genome
 from epiframe.data.limits import require_room
-from epiframe.data.rows import Place, Row
 from epiframe.data.text import File
 from epiframe.errors import EpiframeError
 

@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 
 from epiframe import threads
-from epiframe.alphabet import reverse_complement
+from epiframe.core.alphabet import reverse_complement
 from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError, SequenceError
 
@@ -35,7 +35,7 @@ def _uses_counts(encoder: Any) -> bool:
 
 
 def reads_rows(encoder: Any) -> bool:
-    """Whether it takes a `Dataset`, with coordinates and numeric columns, in place of strings."""
+    """Whether it takes `Examples`, with coordinates and numeric columns, in place of strings."""
     return bool(getattr(encoder, "reads_rows", False))
 
 

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from epiframe import alphabet
+from epiframe.core import alphabet
 from epiframe.encoders import kernels
 from epiframe.errors import SequenceError
 

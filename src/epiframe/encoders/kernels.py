@@ -6,7 +6,7 @@ set of offsets from a position: (0, 1, 2) reads trinucleotides, (0, 3) two bases
 
 import numpy as np
 
-from epiframe.alphabet import UNKNOWN
+from epiframe.core.alphabet import UNKNOWN
 from epiframe.jit import kernel
 
 _BLOCK = 4096  # positions whose word codes stay in the first-level cache

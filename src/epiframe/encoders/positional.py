@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from epiframe import alphabet
+from epiframe.core import alphabet
 from epiframe.encoders.base import Encoder
 from epiframe.encoders.batch import as_sequences
 from epiframe.encoders.counts import Counts

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from epiframe.errors import EpiframeError, suggest
 
 if TYPE_CHECKING:
-    from epiframe.data.dataset import Dataset
+    from epiframe.core.examples import Examples
 
 _STEPS = np.arange(3, 6.6, 0.25)  # in log10 of bases
 
@@ -23,7 +23,7 @@ class _Rowwise(BaseEstimator):
     def width(self) -> int:
         return 1
 
-    def fit(self, rows: "Dataset", y: Any = None) -> Self:
+    def fit(self, rows: "Examples", y: Any = None) -> Self:
         return self
 
 
@@ -36,7 +36,7 @@ class Distance(_Rowwise):
 
     steps: bool = False
 
-    def transform(self, rows: "Dataset") -> np.ndarray:
+    def transform(self, rows: "Examples") -> np.ndarray:
         for row in rows.rows:
             if len(row.places) != 2:
                 raise EpiframeError(
@@ -58,7 +58,7 @@ class Columns(_Rowwise):
 
     names: Sequence[str] | None = None
 
-    def fit(self, rows: "Dataset", y: Any = None) -> Self:
+    def fit(self, rows: "Examples", y: Any = None) -> Self:
         wanted = np.atleast_1d(self.names).tolist() if self.names else rows.rows[0].columns
         self.names_ = [str(name) for name in wanted or ()]
         if not self.names_:
@@ -67,7 +67,7 @@ class Columns(_Rowwise):
             )
         return self
 
-    def transform(self, rows: "Dataset") -> np.ndarray:
+    def transform(self, rows: "Examples") -> np.ndarray:
         for row in rows.rows:
             for name in self.names_:
                 if name not in (present := row.columns or {}):

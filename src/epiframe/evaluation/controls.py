@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.special import softmax
 
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
 from epiframe.encoders.counts import Counts
 from epiframe.evaluation.splits import Fold, Plan
 
@@ -23,7 +23,7 @@ _CHUNK_BASES = 1 << 22
 _Counter = Callable[[np.ndarray, Fold], np.ndarray]
 
 
-def measurements(dataset: Dataset) -> dict[str, np.ndarray]:
+def measurements(dataset: Examples) -> dict[str, np.ndarray]:
     """Rows x columns for each control that goes by a number, if that number varies."""
     lengths = dataset.lengths()
     found = {"gc": _gc_content(dataset.sequences)[dataset.parts], "length": lengths}

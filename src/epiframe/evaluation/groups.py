@@ -6,15 +6,15 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from epiframe.data.dataset import Dataset
-from epiframe.data.rows import NEAR, chromosome_key
+from epiframe.core.examples import Examples
+from epiframe.core.rows import NEAR, chromosome_key
 from epiframe.evaluation.overlap import Overlaps
 
 _CHROMOSOME_STRIDE = 1 << 42  # puts all chromosomes on one line, far apart
 
 
 class Relations:
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Examples) -> None:
         self._dataset = dataset
         self._overlaps = Overlaps(dataset.sequences)
         self._chromosome_ids: dict[str, int] = {}

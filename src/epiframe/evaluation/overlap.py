@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from epiframe.alphabet import reverse_complement
+from epiframe.core.alphabet import reverse_complement
 from epiframe.encoders.counts import Counts
 from epiframe.evaluation import overlap_kernels as kernels
 

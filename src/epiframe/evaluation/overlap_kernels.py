@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from epiframe.alphabet import UNKNOWN
+from epiframe.core.alphabet import UNKNOWN
 from epiframe.jit import kernel, mix
 
 WORD = 20

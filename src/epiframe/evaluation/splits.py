@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
 from epiframe.errors import EpiframeError, require_integer, require_number, suggest
 from epiframe.evaluation.folds import deal, groups_by_class
 from epiframe.evaluation.groups import Relations
@@ -45,7 +45,7 @@ class Split:
     share: float = 0.2
     chromosomes: Sequence[str] | str | None = None
 
-    def plan(self, dataset: Dataset, seed: int) -> Plan:
+    def plan(self, dataset: Examples, seed: int) -> Plan:
         if self.folds is not None:
             require_integer("split.folds", self.folds, 2, 1000)
         require_number("split.share", self.share, 0.01, 0.9)
@@ -68,7 +68,7 @@ class Split:
 class _Planner:
     """One method for each name of a split."""
 
-    def __init__(self, split: Split, dataset: Dataset, relations: Relations, seed: int) -> None:
+    def __init__(self, split: Split, dataset: Examples, relations: Relations, seed: int) -> None:
         self.split, self.dataset, self.relations, self.seed = split, dataset, relations, seed
         self.train, self.own_test = (
             np.flatnonzero(~dataset.is_test),
@@ -180,7 +180,7 @@ class _Planner:
         return Plan(parts, rows, groups, f"{len(parts)} folds of {unit_name}{reason}")
 
 
-def _require_every_class(dataset: Dataset, rows: np.ndarray, side: str) -> None:
+def _require_every_class(dataset: Examples, rows: np.ndarray, side: str) -> None:
     for name, count in dataset[rows].class_counts().items():
         if not count:
             raise EpiframeError(

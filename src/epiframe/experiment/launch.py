@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from omegaconf import DictConfig
 
-from epiframe.data.dataset import Dataset
+from epiframe.config import overrides
+from epiframe.config.compose import Composer, Settings, as_settings
+from epiframe.config.recipe import chosen
+from epiframe.core.examples import Examples
 from epiframe.data.load import load
-from epiframe.experiment import overrides
-from epiframe.experiment.compose import Composer, Settings, as_settings
-from epiframe.experiment.folder import new_folder
 from epiframe.experiment.pipeline import run_experiment
-from epiframe.experiment.recipe import chosen
-from epiframe.experiment.result import Result
+from epiframe.runs.folder import new_folder
+from epiframe.runs.result import Result
 
 
 class Composed(NamedTuple):
@@ -35,7 +35,7 @@ def compose_settings(
     return compose(Composer(config_dir, config_name), arguments).settings
 
 
-def load_dataset(arguments: Sequence[str] = ()) -> Dataset:
+def load_dataset(arguments: Sequence[str] = ()) -> Examples:
     """The rows that a run with these settings would use. `.to_frame()` makes a table of them."""
     settings = compose_settings(arguments)
     return load(*chosen(settings, "dataset"), settings["seed"])[0]

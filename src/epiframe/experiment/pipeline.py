@@ -5,28 +5,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from epiframe import cluster, threads
+from epiframe.cache import Cache
+from epiframe.config.balance import shifted_copies
+from epiframe.config.checks import check_data, check_settings
+from epiframe.config.compose import Settings
+from epiframe.config.overrides import key_of
+from epiframe.config.plugin_configs import NAME
+from epiframe.config.recipe import build_recipe, chosen
+from epiframe.config.replay import replay_settings
 from epiframe.data.load import load
+from epiframe.encoders.features import Features
 from epiframe.evaluation.controls import measurements
 from epiframe.evaluation.splits import Split
-from epiframe.experiment import folder as run_folder
-from epiframe.experiment import summary, tracking
-from epiframe.experiment.balance import shifted_copies
-from epiframe.experiment.checks import check_data, check_settings
-from epiframe.experiment.compose import Settings
-from epiframe.experiment.contests import contests, one_part_models
-from epiframe.experiment.finished import METRICS, REPORT
-from epiframe.experiment.overrides import key_of
-from epiframe.experiment.plugin_configs import NAME
-from epiframe.experiment.recipe import build_recipe, chosen
-from epiframe.experiment.replay import replay_settings
-from epiframe.experiment.report.run_page import write_report
-from epiframe.experiment.result import Result
 from epiframe.progress import task
+from epiframe.report.run_page import write_report
+from epiframe.runs import folder as run_folder
+from epiframe.runs import summary, tracking
+from epiframe.runs.against_controls import against_controls
+from epiframe.runs.result import Result
+from epiframe.runs.saved import METRICS, REPORT
 from epiframe.stopwatch import Stopwatch
 from epiframe.tables import write_json
 from epiframe.training.assessment import assess
-from epiframe.training.cache import Cache
-from epiframe.training.features import Features
+from epiframe.training.one_part import one_part_models
 from epiframe.training.pool import Recipe
 
 
@@ -60,7 +61,7 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
                     measured, rivals = measurements(dataset), {}
                     if settings["controls"] == "parts":
                         rivals = one_part_models(dataset, plan, recipe, assessment)
-                    held = contests(dataset, measured, plan, assessment.test, rivals)
+                    held = against_controls(dataset, measured, plan, assessment.test, rivals)
                     facts = summary.describe(settings, arguments, dataset, provenance, plan, recipe)
                     metrics = summary.with_scores(facts, assessment, held, seed)
             with stopwatch("save"), task("Saving"):

@@ -14,14 +14,14 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 
 from epiframe import progress, threads
+from epiframe.config import overrides
+from epiframe.config.compose import Composer, as_settings
 from epiframe.errors import EpiframeError
-from epiframe.experiment import overrides
-from epiframe.experiment.compose import Composer, as_settings
-from epiframe.experiment.finished import METRICS, Run
-from epiframe.experiment.folder import require_unfinished
 from epiframe.experiment.launch import Composed, compose, output_folder
 from epiframe.experiment.pipeline import prepare, run_experiment
-from epiframe.experiment.result import Result
+from epiframe.runs.folder import require_unfinished
+from epiframe.runs.result import Result
+from epiframe.runs.saved import METRICS, Run
 from epiframe.tables import text_output
 
 # Wraps each job of a sweep, in whichever process runs it, and is handed the job's result.

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
+from epiframe.encoders.features import Features
 from epiframe.evaluation.metrics import Metrics
 from epiframe.evaluation.splits import Plan
+from epiframe.model.committee import Predictions
 from epiframe.stopwatch import Stopwatch
-from epiframe.training.features import Features
 from epiframe.training.layers import Trained, train
 from epiframe.training.pool import Recipe
-from epiframe.training.predictors import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Assessment:
 
 
 def assess(
-    dataset: Dataset, plan: Plan, features: Features, recipe: Recipe, stopwatch: Stopwatch
+    dataset: Examples, plan: Plan, features: Features, recipe: Recipe, stopwatch: Stopwatch
 ) -> Assessment:
     tests, validations, trial_counts, tried = [], [], {}, {}
     if recipe.budget:

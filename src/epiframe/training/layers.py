@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from epiframe import progress
-from epiframe.data.dataset import Dataset
-from epiframe.stopwatch import Stopwatch
-from epiframe.training.features import Features
-from epiframe.training.pool import Recipe, TrainedPool, make_task, train_pool
-from epiframe.training.predictors import (
+from epiframe.core.examples import Examples
+from epiframe.encoders.features import Features
+from epiframe.model.committee import (
     Predictions,
     Predictor,
     from_layers,
     join_layers,
     plain_scorer,
 )
+from epiframe.stopwatch import Stopwatch
+from epiframe.training.pool import Recipe, TrainedPool, make_task, train_pool
 from epiframe.training.spread import spread
 from epiframe.training.validation import leave_one_out
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    rows: Dataset
+    rows: Examples
     features: Features
     layers: list[TrainedPool]
     layer_rows: list[np.ndarray]  # which of the rows each layer learned from
@@ -31,7 +31,7 @@ class Trained:
     def predictor(self) -> Predictor:
         return from_layers([layer.committee for layer in self.layers])
 
-    def predict(self, rows: Dataset) -> Predictions:
+    def predict(self, rows: Examples) -> Predictions:
         found = self.predictor.predict_proba(plain_scorer(self.features, rows))
         return Predictions.of(self.predictor, rows.labels, found)
 
@@ -56,7 +56,7 @@ class Trained:
 
 
 def train(
-    rows: Dataset,
+    rows: Examples,
     groups: np.ndarray,
     features: Features,
     recipe: Recipe,

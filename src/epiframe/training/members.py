@@ -11,12 +11,13 @@ import numpy as np
 from sklearn.base import clone
 
 from epiframe import cluster
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
 from epiframe.data.shifted import Copies
+from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
 from epiframe.learners.fitting import fit_with
-from epiframe.threads import Item, Result
-from epiframe.training.features import Features
+from epiframe.model.committee import FittedMember
+from epiframe.threads import Item, Output
 
 Candidate = dict[str, Any]  # parameters to try, named like "encoder.k" and "model.C"
 Space = Sequence[Mapping[str, Sequence[Any]]]  # groups of such parameters, each a small grid
@@ -83,16 +84,6 @@ def named_failures(who: str) -> Iterator[None]:
         raise MemberError(f"{cause} Check its parameters.") from error
 
 
-@dataclass(frozen=True, eq=False)
-class FittedMember:
-    name: str
-    encoders: list[Any]  # one for each part
-    learner: Any
-
-    def predict_proba(self, features: Features, rows: Dataset) -> np.ndarray:
-        return np.asarray(self.learner.predict_proba(features.matrix(self.encoders, rows)), float)
-
-
 def class_weights(labels: np.ndarray) -> np.ndarray:
     counts = np.bincount(labels)
     return np.asarray(counts.mean() / counts[labels])
@@ -102,7 +93,7 @@ def class_weights(labels: np.ndarray) -> np.ndarray:
 class Task:
     """Training rows, with all that a fit may need to know about them."""
 
-    rows: Dataset
+    rows: Examples
     features: Features
     groups: np.ndarray
     folds: np.ndarray
@@ -128,7 +119,7 @@ class Task:
         arrays = [task.rows.labels, task.groups, task.folds, task.weights]
         return str(joblib.hash([self.features.digest(task.rows), len(self.rows), arrays], "sha1"))
 
-    def remember(self, member: Member, job: Any, compute: Callable[[], Result]) -> Result:
+    def remember(self, member: Member, job: Any, compute: Callable[[], Output]) -> Output:
         """The result of a job on these rows, from the cache if it is there."""
         components = [member.effective_encoder, member.learner]
         return self.features.cache.remember(components, lambda: [self.digest, job], compute)
@@ -148,10 +139,10 @@ class Task:
 
     def run(
         self,
-        job: Callable[["Task", Item], Result],
+        job: Callable[["Task", Item], Output],
         items: Sequence[Item],
         advance: Callable[[], None] = lambda: None,
-    ) -> list[Result]:
+    ) -> list[Output]:
         """`job(task, item)` for each item. A cluster is sent the rows' numbers, not their DNA."""
         if not cluster.is_active():
             return cluster.each(job, (self,), items, advance)
@@ -169,12 +160,12 @@ class Task:
 
 
 def _on_worker(
-    job: Callable[[Task, Item], Result],
+    job: Callable[[Task, Item], Output],
     outline: tuple[Any, ...],
     features: Features,
     copies: Copies | None,
     item: Item,
-) -> Result:
+) -> Output:
     numbers, labels, classes, groups, folds, weights = outline
     originals = features.dataset[: copies.originals if copies else None]
     rows = originals[np.searchsorted([row.number for row in originals.rows], numbers)]

@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.base import clone
 
 from epiframe import progress, threads
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
 from epiframe.data.shifted import Copies
+from epiframe.encoders.features import Features
 from epiframe.evaluation.folds import inner_folds
 from epiframe.evaluation.metrics import Metrics, best_threshold, measure
+from epiframe.model.committee import Committee, FittedMember, decide
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.budget import Budget
-from epiframe.training.features import Features
 from epiframe.training.members import (
     Candidate,
-    FittedMember,
     Member,
     Space,
     Task,
@@ -26,7 +26,6 @@ from epiframe.training.members import (
     named_failures,
     own_part,
 )
-from epiframe.training.predictors import Committee, decide
 from epiframe.training.selection import Validator, explain
 from epiframe.training.spread import spread
 from epiframe.training.survey import Survey
@@ -80,7 +79,7 @@ class TrainedPool:
         return {key: len(trials) for key, trials in searches.items() if trials}
 
 
-def make_task(rows: Dataset, groups: np.ndarray, features: Features, recipe: Recipe) -> Task:
+def make_task(rows: Examples, groups: np.ndarray, features: Features, recipe: Recipe) -> Task:
     weights = class_weights(rows.labels) if recipe.balance != "none" else None
     folds = inner_folds(groups, rows.labels, recipe.seed)
     return Task(rows, features, groups, folds, weights, recipe.copies)

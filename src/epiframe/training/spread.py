@@ -8,13 +8,13 @@ from joblib import Parallel, delayed
 from epiframe import cluster, progress, threads
 from epiframe.encoders.batch import width_of
 from epiframe.errors import EpiframeError
-from epiframe.threads import Result
+from epiframe.threads import Output
 from epiframe.training.members import Member, MemberError
 
 
 def spread(
-    job: Callable[[Member], Result], members: Sequence[Member], keep_going: bool = False
-) -> list[Result]:
+    job: Callable[[Member], Output], members: Sequence[Member], keep_going: bool = False
+) -> list[Output]:
     """Each job has its share of the threads. On a cluster, these threads only wait for workers.
 
     With `keep_going`, a member's failure is raised only once the others are in the cache.
@@ -22,7 +22,7 @@ def spread(
     workers = min(cluster.slots(), len(members))
     with threads.limit(max(1, threads.budget() // workers)):
         context = copy_context()
-    results: dict[Member, Result] = {}
+    results: dict[Member, Output] = {}
     failures: list[MemberError] = []
 
     def run(member: Member) -> None:

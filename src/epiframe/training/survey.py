@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from epiframe.data.dataset import Dataset
+from epiframe.core.examples import Examples
 from epiframe.encoders.batch import aligned, learns
 from epiframe.encoders.counts import Counts
+from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
-from epiframe.training.features import Features
 from epiframe.training.members import Member, Task
 
 _SAMPLED_BASES = 2_000_000
@@ -41,7 +41,7 @@ class Survey:
         return bool(self.task.rows[:1].lengths().sum() <= _LONGEST_ALIGNED)
 
     @cached_property
-    def _awkward_rows(self) -> Dataset:
+    def _awkward_rows(self) -> Examples:
         """Those that an encoder would fail on first. A model has to score the test rows too."""
         rows = self.task.features.dataset
         unknown = np.array([each.count("N") for each in rows.sequences])[rows.parts]

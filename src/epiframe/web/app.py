@@ -12,9 +12,9 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader
 
-from epiframe.apply.model import Model
 from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError
+from epiframe.model.model import Model
 from epiframe.tables import as_json
 from epiframe.web import api, schema
 from epiframe.web.example import make_example

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from epiframe.apply.model import Model
-from epiframe.data.dataset import Dataset
-from epiframe.data.rows import Place, Row
+from epiframe.core.examples import Examples
+from epiframe.core.rows import Place, Row
 from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError
+from epiframe.model.model import Model
 from epiframe.web import schema
 from epiframe.web.scoring import window_of
 
@@ -20,7 +20,7 @@ def make_example(model: Model) -> schema.Example:
     rows = [_row(rng, lengths) for _ in range(count)]
     placed = any(map(reads_rows, model.encoders))
     try:
-        found = model.score(Dataset.from_rows(rows))
+        found = model.score(Examples.from_rows(rows))
     except EpiframeError as error:
         if not placed:
             raise

@@ -19,8 +19,8 @@ from typing import IO, NamedTuple
 from fastapi import HTTPException
 
 from epiframe import threads
-from epiframe.apply.model import Model
 from epiframe.errors import EpiframeError
+from epiframe.model.model import Model
 from epiframe.web import schema
 from epiframe.web.guard import busy
 from epiframe.web.results import Results

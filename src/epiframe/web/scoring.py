@@ -16,13 +16,13 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.apply.calls import background_class, threshold_at
-from epiframe.apply.model import Model
 from epiframe.apply.scan import Scanner
 from epiframe.data.fasta import read_fasta, read_records, read_side_by_side
 from epiframe.data.inputs import batches
 from epiframe.data.sliding import Slider, fasta_tracks
 from epiframe.encoders.batch import reads_rows
-from epiframe.training.predictors import TwoLayers
+from epiframe.model.committee import TwoLayers
+from epiframe.model.model import Model
 from epiframe.web import schema
 from epiframe.web.reading import checked_lengths, unpacked_sizes
 from epiframe.web.results import Writer

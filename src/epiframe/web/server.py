@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import uvicorn
 
-from epiframe.apply.model import Model
+from epiframe.model.model import Model
 from epiframe.web.app import create_app
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h

@@ -7,7 +7,7 @@ from epiframe.learners.svm import gpu
 from epiframe.learners.svm.matrices import CachedKernel, FullKernel, KernelMatrix
 from epiframe.learners.svm.points import Features, Points
 from epiframe.learners.svm.solver import Problem, Solution, solve_chain
-from epiframe.threads import Item, Result, budget, thread_map
+from epiframe.threads import Item, Output, budget, thread_map
 
 Summary = TypeVar("Summary")
 Chain = Sequence[Problem]  # of one gamma, in an order that `solve_chain` accepts
@@ -59,8 +59,8 @@ class BatchSolver:
 
 
 def map_sharing(
-    kernel: KernelMatrix, function: Callable[[Item], Result], items: Sequence[Item]
-) -> list[Result]:
+    kernel: KernelMatrix, function: Callable[[Item], Output], items: Sequence[Item]
+) -> list[Output]:
     """Side by side on a full kernel. A cached one serves one at a time, with threads of its own."""
     if isinstance(kernel, FullKernel):
         return thread_map(function, items)

@@ -1,0 +1,80 @@
+"""Refuses values that make no sense, and keys that would have no effect."""
+
+from collections.abc import Collection
+
+from epiframe import cluster
+from epiframe.config.balance import shifts
+from epiframe.config.compose import Settings
+from epiframe.config.plugin_configs import NAME
+from epiframe.config.recipe import listing_key
+from epiframe.core.examples import Examples
+from epiframe.encoders.batch import reads_rows
+from epiframe.errors import EpiframeError, require_choice, require_integer
+from epiframe.evaluation.metrics import RANKING
+from epiframe.evaluation.splits import Plan
+from epiframe.training.one_part import one_part_recipe
+from epiframe.training.pool import Recipe
+
+
+def check_settings(settings: Settings, typed: Collection[str]) -> None:
+    require_integer("seed", settings["seed"], 0, 2**31 - 1)
+    if settings["n_jobs"] not in (None, -1):
+        require_integer("n_jobs", settings["n_jobs"], 1)
+    require_choice("device", settings["device"], ["cpu", "cuda"])
+    require_choice("controls", settings["controls"], ["basic", "parts"])
+    cluster.require_address(settings["cluster"])
+    require_choice("metric", settings["metric"], RANKING)
+    if settings["strand"] is not None:
+        require_choice("strand", settings["strand"], ["given", "both"])
+
+    pool = settings["pool"]
+    for kind, listing in (("encoder", "encoders"), ("model", "models")):
+        if pool["members"] is not None and pool[listing] is not None:
+            raise EpiframeError(
+                f"pool.{listing} has no effect beside a pool that lists its members. "
+                "Use pool.members, or set pool.members=null."
+            )
+        winner = listing_key(pool, kind)
+        for key in typed:
+            if winner and key.split(".")[0] == kind:
+                raise EpiframeError(
+                    f"'{key}' has no effect beside a pool that lists its {winner}. Use "
+                    f"pool.{winner}, where an entry may carry parameters: {_EXAMPLES[winner]}"
+                )
+    for key in {"encoder.space", "model.space", "ensemble.space"} & set(typed):
+        if settings["tune"][NAME] == "none":
+            raise EpiframeError(f"{key} has no effect without tune=layered or tune=tpe.")
+    shifts(settings)
+    if pool["second_layer"] and settings["dataset"]["task"] == "strength":
+        for key in {"pool.members", "pool.encoders", "pool.models"} & set(typed):
+            raise EpiframeError(f"{key} has no effect on strength here. Use pool.second_layer.")
+    if "pool.second_layer" in typed and settings["dataset"]["task"] not in ("both", "strength"):
+        raise EpiframeError("pool.second_layer has no effect without dataset.task=both.")
+
+
+_EXAMPLES = {
+    "encoders": "'pool.encoders=[eiip,{name:kmer,k:3}]'",
+    "models": "'pool.models=[xgb,{name:lr,C:0.1}]'",
+    "members": "'pool.members=[{encoder:{name:kmer,k:3},model:xgb}]'",
+}
+
+
+def check_data(
+    settings: Settings, typed: Collection[str], dataset: Examples, plan: Plan, recipe: Recipe
+) -> None:
+    if settings["controls"] == "parts":
+        one_part_recipe(recipe, dataset)
+    encoders = [member.encoder for pool in recipe.pools for member in pool]
+    if settings["dataset"].get("columns") and not any(map(reads_rows, encoders)):
+        raise EpiframeError(
+            "dataset.columns has no effect on these encoders. Use encoder=columns, "
+            "encoder=joined 'encoder.encoders=[kmer,columns]', or experiment=auto."
+        )
+    split, tests_own_rows = settings["split"], dataset.is_test[plan.tested].any()
+    if settings["dataset"]["test"] is not None and not tests_own_rows:
+        raise EpiframeError(
+            f"dataset.test has no effect here, where the test is {plan.description}. Remove it, "
+            "or use split=grouped or split=given without split.folds."
+        )
+    if "split.share" in typed and (tests_own_rows or split["folds"] or split.get("chromosomes")):
+        raise EpiframeError(f"split.share has no effect here: the test is {plan.description}.")

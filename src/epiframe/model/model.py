@@ -1,0 +1,83 @@
+"""A trained model, with everything needed to score new DNA."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from epiframe import threads
+from epiframe.core.examples import Examples
+from epiframe.core.rows import Row, part_names
+from epiframe.data.inputs import batches
+from epiframe.data.load import Provenance
+from epiframe.encoders.batch import as_sequences, width_of
+from epiframe.encoders.features import Features
+from epiframe.errors import EpiframeError
+from epiframe.model.committee import Predictor, plain_scorer
+
+_BATCH_ROWS, _BATCH_CELLS = 4096, 1 << 25
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    predictor: Predictor
+    classes: tuple[str, ...]  # the columns of `predict_proba`; of two, the second is positive
+    strand: str
+    lengths: np.ndarray  # for each part, the least, median and greatest length in training
+    provenance: Provenance
+    metrics: dict[str, Any]  # of the run that made it
+
+    def __repr__(self) -> str:
+        members = [member.name for layer in self.predictor.layers for member in layer.members]
+        return f"<epiframe model of {self.classes}, from {self.provenance.name}: {members}>"
+
+    @property
+    def n_parts(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def encoders(self) -> list[Any]:
+        """One for each member."""
+        return [member.encoders[0] for layer in self.predictor.layers for member in layer.members]
+
+    @property
+    def batch_rows(self) -> int:
+        """How many rows to score at a time, so that wide features stay small in memory."""
+        widest = self.n_parts * max(map(width_of, self.encoders))
+        return min(_BATCH_ROWS, _BATCH_CELLS // widest + 1)
+
+    def predict_proba(self, sequences: Any) -> np.ndarray:
+        """Rows x classes, for a list of strings, or of (enhancer, promoter) pairs."""
+        array = as_sequences(sequences)
+        return self.score_rows([Row(str(index), tuple(parts)) for index, parts in enumerate(array)])
+
+    def predict(self, sequences: Any) -> np.ndarray:
+        """Class names, by the thresholds that were chosen on validation rows."""
+        return np.array(self.classes)[self.predictor.decide(self.predict_proba(sequences))]
+
+    def score_rows(self, rows: Sequence[Row]) -> np.ndarray:
+        if not rows:
+            return np.empty((0, len(self.classes)))
+        return np.vstack([self.score(batch) for batch in batches(rows, self.batch_rows)])
+
+    def score(self, rows: Examples) -> np.ndarray:
+        if rows.n_parts != self.n_parts:
+            raise EpiframeError(
+                f"{rows.rows[0].where} has {_describe(rows.n_parts)}, but this model takes "
+                f"{_describe(self.n_parts)}. Give a table with the "
+                f"column{'s' * (self.n_parts > 1)} {' and '.join(part_names(self.n_parts))}, "
+                f"or {'one FASTA file' if self.n_parts == 1 else 'a FASTA file for each'}."
+            )
+        with threads.single_threaded_libraries():
+            features = Features(rows, self.strand == "both", self.encoders)
+            return self.predictor.predict_proba(plain_scorer(features, rows))
+
+    def unlike_training(self, lengths: np.ndarray) -> np.ndarray:
+        """Which rows of lengths are more than a tenth outside those of the training rows."""
+        outside = (lengths < 0.9 * self.lengths[:, 0]) | (lengths > 1.1 * self.lengths[:, 2])
+        return np.asarray(outside.any(axis=1))
+
+
+def _describe(parts: int) -> str:
+    return {1: "a single sequence", 2: "a pair of sequences"}.get(parts, f"{parts} sequences")

@@ -1,0 +1,66 @@
+"""Fills the templates. Users' text is escaped there, and in `svg`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from epiframe.report import charts
+from epiframe.report.svg import Canvas
+from epiframe.runs.grid import Grid
+from epiframe.runs.wording import HEADINGS, cell
+from epiframe.tables import text_output
+
+_LEAST_SPAN = 0.05  # of a heat map's shades, so that noise does not look like a difference
+
+
+class Figure(NamedTuple):
+    title: str
+    canvas: Canvas
+    caption: str
+
+    @property
+    def address(self) -> str:
+        return "data:image/svg+xml," + quote(str(self.canvas), safe=" ,=/:")
+
+
+class Table(NamedTuple):
+    rows: Sequence[Sequence[Any]]  # the headings first
+    caption: str = ""
+    words: Sequence[int] = (0,)  # the columns that hold text, not numbers
+
+
+class Section(NamedTuple):
+    title: str
+    notes: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    figures: Sequence[Figure] = ()
+    details: Sequence[Table] = ()  # after the figures
+
+
+def grid_figure(grid: Grid, metric: str) -> Figure:
+    scores = np.array([row[1:] for row in grid.rows()], float)
+    best = np.nanmax(scores)
+    shades = 1 - (best - scores) / max(best - np.nanmin(scores), _LEAST_SPAN)
+    texts = [[cell(score) for score in row] for row in scores]
+    canvas = charts.heat_map(grid.encoders, grid.learners, shades, texts, ("encoder", "learner"))
+    caption = f"The best member's validation {HEADINGS[metric]} in each cell. Darker is better."
+    return Figure(f"Encoders and learners{grid.layer and f', layer {grid.layer}'}", canvas, caption)
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["cell"] = cell
+
+
+def write_page(path: Path, title: str, sections: Sequence[Section], **more: Any) -> None:
+    with text_output(path) as file:
+        file.write(_TEMPLATES.get_template("page.html").render(title=title, parts=sections, **more))

@@ -1,0 +1,129 @@
+"""The report's figures of the test rows: the controls, curves, calibration and confusion."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from epiframe.evaluation.metrics import auroc, curve, scored_classes
+from epiframe.model.committee import Predictions
+from epiframe.report import charts
+from epiframe.report.page import Figure, Section, Table
+from epiframe.runs.against_controls import ControlComparison
+from epiframe.runs.wording import HEADINGS, control_name, control_table
+
+_STEPS = np.linspace(0, 1, 201)
+_CALIBRATION_BINS, _LEAST_IN_BIN = 10, 20
+_MOST_CLASSES_DRAWN = 40
+
+
+def performance(
+    subject: str,
+    comparison: ControlComparison,
+    section: Mapping[str, Any],
+    metrics: Mapping[str, Any],
+) -> Section:
+    metric, classes, model = metrics["metric"], comparison.classes, comparison.model
+    task = f"{classes[1]} against {classes[0]}" if len(classes) == 2 else f"{len(classes)} classes"
+    title = f"{subject.capitalize()} and its controls" + f": {task}" * ("layers" in metrics)
+    caption = "A control knows one simple thing about a row, and has the model's training rows."
+    if section["intervals"][metric]:
+        caption += " Intervals resample whole groups of related test rows."
+    if len(classes) > 2:
+        caption += " Scores and curves are the mean over classes, each against the rest."
+    figures = [*_curves(comparison), _intervals(section, metric), _calibration(model)]
+    if len(classes) <= _MOST_CLASSES_DRAWN:
+        figures.append(_confusion(model, classes))
+    sides = [[side, *map(section[side].get, HEADINGS)] for side in ("validation", "test")]
+    folds = enumerate(section.get("folds", ()), start=1)
+    sides += [[f"test, fold {number}", *map(fold.get, HEADINGS)] for number, fold in folds]
+    advice = "Validation is out-of-fold on the training rows: choose among runs by it alone."
+    details = [Table([["", *HEADINGS.values()], *sides], advice)]
+    if len(classes) > 2:
+        details.append(_by_class(model, classes))
+    return Section(
+        title, (), [Table(control_table(subject, section, metric), caption)], figures, details
+    )
+
+
+def _curves(comparison: ControlComparison) -> list[Figure]:
+    labels, rocs, precisions = comparison.model.labels, {}, {}
+    scored = scored_classes(labels, len(comparison.classes))
+    for key, probabilities in (
+        {"model": comparison.model.probabilities} | comparison.controls
+    ).items():
+        if key != "chance":
+            by_class = [_heights(labels == c, probabilities[:, c]) for c in scored]
+            sensitivity, precision = np.mean(by_class, axis=0)
+            rocs[control_name(key)] = np.append(0, _STEPS), np.append(0, sensitivity)
+            precisions[control_name(key)] = _STEPS, precision
+    share, caption = float(np.isin(labels, scored).mean() / len(scored)), "The grey line is chance."
+    roc = charts.lines(rocs, "false positive rate", "true positive rate", True, (0, 1))
+    recall = charts.lines(precisions, "recall", "precision", True, (share, share))
+    return [Figure("ROC", roc, caption), Figure("Precision and recall", recall, caption)]
+
+
+def _heights(truth: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:
+    """The ROC curve and the precision-recall curve, at even steps."""
+    _, true, false = curve(truth, scores)
+    sensitivity = np.interp(_STEPS, np.append(0, false / false[-1]), np.append(0, true / true[-1]))
+    reached = np.searchsorted(true, np.maximum(_STEPS * true[-1], 1))
+    return [sensitivity, (true / (true + false))[reached]]
+
+
+def _intervals(section: Mapping[str, Any], metric: str) -> Figure:
+    rows = {"model": [charts.Mark(section["test"][metric], True, section["intervals"][metric])]}
+    for key, control in sorted(section["controls"].items(), key=lambda item: -item[1][metric]):
+        rows[control_name(key)] = [
+            charts.Mark(control[metric], False, control["intervals"][metric])
+        ]
+    caption = "These test rows allow no interval."
+    if section["intervals"][metric]:
+        caption = (
+            "95% intervals. The verdict goes by the table's paired lead, not by their overlap."
+        )
+    return Figure("Scores", charts.strips(rows, f"test {HEADINGS[metric]}"), caption)
+
+
+def _calibration(model: Predictions) -> Figure:
+    if model.probabilities.shape[1] == 2:
+        scores, hits = model.probabilities[:, 1], model.labels == 1
+        titles = "mean score", "share of positive rows"
+    else:
+        scores = model.probabilities.max(axis=1)
+        hits = model.probabilities.argmax(axis=1) == model.labels
+        titles = "mean score of the likeliest class", "share of rows in that class"
+    count = int(np.clip(len(scores) // _LEAST_IN_BIN, 2, _CALIBRATION_BINS))
+    edges = np.quantile(scores, np.arange(1, count) / count)
+    _, bins, sizes = np.unique(np.digitize(scores, edges), return_inverse=True, return_counts=True)
+    points = np.bincount(bins, scores) / sizes, np.bincount(bins, hits) / sizes
+    caption = (
+        "Test rows in bins of equal size. On the grey line, scores are probabilities; "
+        "balancing the classes raises those of a rare class."
+    )
+    return Figure(
+        "Calibration", charts.lines({"model": points}, *titles, True, (0, 1), points), caption
+    )
+
+
+def _confusion(model: Predictions, classes: tuple[str, ...]) -> Figure:
+    counts = np.zeros((len(classes), len(classes)), np.int64)
+    np.add.at(counts, (model.labels, model.predicted), 1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    texts = [[f"{count:,}" for count in row] for row in counts]
+    canvas = charts.heat_map(classes, classes, shares, texts, ("true", "predicted"))
+    caption = "Test rows, shaded by their share of the true class."
+    return Figure(
+        "Confusion matrix",
+        canvas,
+        caption + " The threshold comes from validation." * (len(classes) == 2),
+    )
+
+
+def _by_class(model: Predictions, classes: tuple[str, ...]) -> Table:
+    rows: list[list[Any]] = [["class", "test rows", "AUROC", "Sens."]]
+    for label, name in enumerate(classes):
+        own = model.labels == label
+        found = float((model.predicted[own] == label).mean())
+        rows.append([name, int(own.sum()), auroc(own, model.probabilities[:, label]), found])
+    return Table(rows)

@@ -1,0 +1,96 @@
+"""`report.html`: one run, for a person."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epiframe.core.examples import Examples
+from epiframe.core.rows import part_names
+from epiframe.evaluation.splits import Plan
+from epiframe.report import charts
+from epiframe.report.page import Figure, Section, Table, write_page
+from epiframe.report.performance import performance
+from epiframe.report.pool import pool
+from epiframe.runs import wording
+from epiframe.runs.against_controls import ControlComparison
+from epiframe.runs.result import Result
+
+_MOST_CLASSES_DRAWN = 8
+
+
+def write_report(
+    path: Path,
+    result: Result,
+    comparisons: list[ControlComparison],
+    dataset: Examples,
+    plan: Plan,
+    measured: Mapping[str, np.ndarray],
+) -> None:
+    metrics = result.metrics
+    judged = wording.sections(metrics)
+    subjects = (judged | {"the whole model": metrics}) if "layers" in metrics else judged
+    by_subject = zip(subjects.items(), [*comparisons[1:], comparisons[0]], strict=True)
+    sections = [
+        Section("", [" ".join(wording.setting(metrics)), *metrics["notes"]]),
+        *(performance(name, comparison, part, metrics) for (name, part), comparison in by_subject),
+        *([Section("What auto saw and chose", metrics["auto"])] if "auto" in metrics else []),
+        *(pool(result, index) for index in range(len(result.members))),
+        _data(metrics, dataset, plan, measured),
+        _time(metrics),
+    ]
+    wins = all(part["beats_control"] for part in judged.values())
+    write_page(
+        path,
+        result.name,
+        sections,
+        verdict=metrics["verdict"],
+        clean=wins and not wording.caveats(metrics),
+        command=metrics["command"],
+        versions=", ".join(f"{name} {number}" for name, number in metrics["versions"].items()),
+    )
+
+
+def _data(
+    metrics: Mapping[str, Any], dataset: Examples, plan: Plan, measured: Mapping[str, np.ndarray]
+) -> Section:
+    sides = {"all": slice(None), "train": plan.final, "test": plan.tested, "dropped": plan.dropped}
+    counts = [dataset[rows].class_counts() for rows in sides.values()]
+    table: list[list[Any]] = [["class", *sides]]
+    table += [[name, *(side[name] for side in counts)] for name in dataset.classes]
+    notes, lengths, parts = [], dataset.lengths(), part_names(dataset.n_parts)
+    for name, indices, each in zip(parts, dataset.parts.T, lengths.T, strict=True):
+        span = " to ".join(f"{length:,}" for length in sorted({each.min(), each.max()}))
+        notes.append(f"{len(np.unique(indices)):,} distinct {name}s of {span} bases.")
+    notes.append(f"{len(np.unique(plan.related)):,} groups of related rows.")
+    caption = f"Rows. The data's SHA-256 is {metrics['data']['sha256']}."
+    figures = []
+    for key, columns in measured.items() if len(dataset.classes) <= _MOST_CLASSES_DRAWN else ():
+        for part, values in zip(parts, columns.T, strict=False):
+            whose = f" of the {part}" * (columns.shape[1] > 1)
+            if np.ptp(values):
+                figures.append(_histogram(key, whose, values, dataset))
+    return Section("Data", [" ".join(notes)], [Table(table, caption)], figures)
+
+
+def _histogram(key: str, whose: str, values: np.ndarray, dataset: Examples) -> Figure:
+    name = wording.control_name(key)
+    if key != "gc":
+        values, name = np.log10(np.maximum(values, 1)), f"{name} in bases, log10"
+    edges = np.histogram_bin_edges(values, int(np.clip(len(values) ** (1 / 3), 5, 30)))
+    series = {}
+    for label, title in enumerate(dataset.classes):
+        counts = np.histogram(values[dataset.labels == label], edges)[0]
+        heights = np.pad(np.repeat(counts / counts.sum(), 2), 1)
+        series[title] = np.repeat(edges, 2), heights
+    title = {"gc": "GC content"}.get(key, key.capitalize()) + whose
+    return Figure(title, charts.lines(series, name, "share of the class"), "All rows, by class.")
+
+
+def _time(metrics: Mapping[str, Any]) -> Section:
+    stages = dict(metrics["seconds"])
+    total = f"{stages.pop('total'):.1f} s in all{wording.reuse(metrics)}."
+    return Section(
+        "Time", figures=[Figure("Time by stage", charts.bars(stages, "{:.2f} s"), total)]
+    )

@@ -1,0 +1,76 @@
+"""The model against its controls, on the same test rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from epiframe.core.examples import Examples
+from epiframe.evaluation.controls import control_probabilities
+from epiframe.evaluation.intervals import Bootstrap, Interval
+from epiframe.evaluation.metrics import RANKING, ranking
+from epiframe.evaluation.splits import Plan
+from epiframe.model.committee import Predictions, split_layers
+
+
+@dataclass(frozen=True, eq=False)
+class ControlComparison:
+    """One question put to the model and the controls: the whole task, or one layer's."""
+
+    classes: tuple[str, ...]
+    model: Predictions
+    controls: dict[str, np.ndarray]  # their probabilities
+    groups: np.ndarray | None  # None under the jackknife, whose optimism no interval would cover
+
+    def metrics(self, metric: str, seed: int) -> dict[str, Any]:
+        labels, everyone = self.model.labels, [self.model.probabilities, *self.controls.values()]
+        resampled = None if self.groups is None else Bootstrap(labels, everyone, self.groups, seed)
+
+        def intervals(index: int, minus: int | None = None) -> dict[str, Interval]:
+            return {m: resampled.interval(m, index, minus) if resampled else None for m in RANKING}
+
+        controls: dict[str, dict[str, Any]] = {
+            name: {m: ranking(m, labels, probabilities) for m in RANKING}
+            | {"intervals": intervals(index), "lead_intervals": intervals(0, minus=index)}
+            for index, (name, probabilities) in enumerate(self.controls.items(), start=1)
+        }
+        # Taking the rival that did best on the test rows can only count against the model.
+        best = max(controls, key=lambda name: controls[name][metric])
+        lead = controls[best]["lead_intervals"][metric]
+        return {
+            "intervals": intervals(0),
+            "controls": controls,
+            "best_control": best,
+            "beats_control": lead and lead[0] > 0,
+        }
+
+
+def against_controls(
+    dataset: Examples,
+    measured: dict[str, np.ndarray],
+    plan: Plan,
+    test: Predictions,
+    models: dict[str, np.ndarray],
+) -> list[ControlComparison]:
+    """The whole task, and then each of two layers. `models` are further controls' probabilities."""
+    names, labels = dataset.classes, dataset.labels
+    questions = [(names, labels, test.probabilities, test.predicted, models)]
+    if test.second_layer is not None:
+        first, second = split_layers(test.probabilities)
+        firsts, seconds = ({k: split_layers(p)[n] for k, p in models.items()} for n in (0, 1))
+        hits = " or ".join(names[1:])
+        questions += [
+            ((names[0], hits), 1 * (labels > 0), first, 1 * (test.predicted > 0), firsts),
+            (names[1:], labels - 1, second, test.second_layer, seconds),
+        ]
+    found = []
+    for classes, truth, probabilities, predicted, others in questions:
+        controls = control_probabilities(measured, dataset.parts, truth, plan) | others
+        asked = truth[plan.tested] >= 0
+        rows = plan.tested[asked]
+        model = Predictions(truth[rows], probabilities[asked], predicted[asked], None)
+        groups = None if plan.leave_one_out else plan.related[rows]
+        found.append(
+            ControlComparison(classes, model, {k: p[asked] for k, p in controls.items()}, groups)
+        )
+    return found

@@ -1,0 +1,154 @@
+"""Ranks finished runs, only ever against those of the same data and split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from epiframe.errors import EpiframeError
+from epiframe.evaluation.metrics import RANKING
+from epiframe.runs import wording
+from epiframe.runs.grid import Grid, grids
+from epiframe.runs.saved import Run
+from epiframe.runs.wording import HEADINGS
+
+_BEATS = {True: "yes", False: "no", None: "-"}
+
+
+@dataclass(frozen=True)
+class League:
+    """Runs that share their data and split."""
+
+    title: str
+    rows: list[dict[str, Any]]  # as in the table file; None stands for what a run cannot give
+    grids: list[Grid]
+    notes: list[str]
+    metric: str
+    home: Path  # the folder that holds all of the runs
+
+    def table(self) -> list[list[Any]]:
+        """For reading: the headings, and a row for each run, without what the runs all share."""
+        metric, shown = self.metric, []
+        names = [_name_parts(row["name"]) for row in self.rows]
+        shared = set.intersection(*(set(settings) for _, settings in names))
+        for row, (subject, settings) in zip(self.rows, names, strict=True):
+            name = ", ".join([subject, *(each for each in settings if each not in shared)])
+            folder = Path(*Path(row["folder"]).parts[len(self.home.parts) :])
+            cells = {"#": row["rank"], "run": name, "folder": str(folder)}
+            cells[f"validation\n{HEADINGS[metric]}"] = row[f"validation_{metric}"]
+            cells |= {f"test\n{HEADINGS[name]}": row[f"test_{name}"] for name in RANKING}
+            cells["beats\ncontrol"] = row["beats_control"]
+            if (lead := row.get("difference")) is not None:
+                bounds = row["difference_low"], row["difference_high"]
+                text = wording.with_interval(lead, None if None in bounds else bounds, "+")
+                heading = f"test {HEADINGS[metric]}\n- baseline"
+                cells[heading] = "baseline" if row["baseline"] else text
+            shown.append(cells | {"time,\ns": f"{row['seconds']:.1f}{'*' * bool(row['reused'])}"})
+        return [list(shown[0]), *(list(cells.values()) for cells in shown)]
+
+
+def _name_parts(name: str) -> tuple[str, list[str]]:
+    """Of `kmer + lr on table, path=a.tsv, tune=tpe`: the model, and the settings that follow."""
+    subject, _, rest = name.partition(" on ")
+    return subject, rest.split(", ")[1:]
+
+
+def compare(runs: Sequence[Run], metric: str | None, baseline: Run | None = None) -> list[League]:
+    """Without a metric, each league goes by its runs' own if they agree, and else by AUROC."""
+    if baseline and not baseline.metrics["split"]["rankable"]:
+        raise EpiframeError(
+            f"{baseline.folder} is a jackknife run, whose optimistic scores are never compared. "
+            "Choose another --baseline."
+        )
+    by_trial: dict[Any, list[Run]] = {}
+    for run in runs:
+        by_trial.setdefault(run.trial, []).append(run)
+    if baseline and len(by_trial[baseline.trial]) == 1:
+        raise EpiframeError(
+            f"No other run has the data and split of the baseline, {baseline.folder}, so none can "
+            "be paired with it. Repeat it with their dataset, split and seed."
+        )
+    return [_league(n, each, metric, baseline) for n, each in enumerate(by_trial.values(), start=1)]
+
+
+def _league(number: int, runs: list[Run], metric: str | None, baseline: Run | None) -> League:
+    facts, own = runs[0].metrics, {run.metric for run in runs}
+    metric, ranked = metric or (own.pop() if len(own) == 1 else "auroc"), facts["split"]["rankable"]
+    if ranked:
+        runs = sorted(runs, key=lambda run: -run.metrics["validation"][metric])
+    scores = [run.metrics["validation"][metric] for run in runs]
+    ranks = [scores.index(score) + 1 if ranked else None for score in scores]
+    rows = [
+        {"set": number, "rank": rank} | _row(run) for rank, run in zip(ranks, runs, strict=True)
+    ]
+    notes = [f"These scores are {caveat}." for caveat in wording.caveats(facts)]
+    if not ranked:
+        notes.append("Jackknife scores are optimistic, and are not ranked.")
+    if old := [str(run.folder) for run in runs if "controls" not in run.metrics]:
+        notes.append(f"Saved without controls or groups, so with no verdict: {', '.join(old)}.")
+    if any(row["reused"] for row in rows):
+        notes.append("* With fits from the cache.")
+    if baseline in runs:
+        notes.append(_pair(runs, rows, runs.index(baseline), metric))
+    elif baseline:
+        notes.append(
+            "The baseline has other data or another split, and cannot be paired with these."
+        )
+    members = [member for run in runs for member in run.members] if ranked else []
+    title = (
+        f"Set {number}: {_data_name(runs[0])}, data {facts['data']['sha256'][:8]}, "
+        f"split={facts['split']['name']}, seed={runs[0].seed}"
+    )
+    holders = set.intersection(*(set(run.folder.parents) for run in runs))
+    home = max(holders, key=lambda folder: len(folder.parts), default=Path())
+    setting = " ".join(wording.setting(facts)) + f" Folders are in {home}/." * bool(home.parts)
+    return League(title, rows, grids(members, metric), [setting, *notes], metric, home)
+
+
+def _data_name(run: Run) -> str:
+    """With what the run's name says of the data, such as its cell line."""
+    said = _name_parts(run.metrics["name"])[1]
+    own = [setting for setting in said if setting.partition("=")[0] in run.data_keys]
+    return ", ".join([run.metrics["data"]["name"], *own])
+
+
+def _row(run: Run) -> dict[str, Any]:
+    facts = run.metrics
+    judged = wording.sections(facts).values()
+    return {
+        "name": facts["name"],
+        "folder": str(run.folder),
+        "data": facts["data"]["name"],
+        "nature": facts["data"]["nature"],
+        "split": facts["split"]["name"],
+        "seed": run.seed,
+        "crossed": facts["split"]["crossed"],
+        **{f"{s}_{m}": facts[s].get(m) for s in ("validation", "test") for m in HEADINGS},
+        "beats_control": "/".join(_BEATS[part.get("beats_control")] for part in judged),
+        "seconds": facts["seconds"]["total"],
+        "reused": facts.get("cache", {}).get("reused", 0),
+        "verdict": facts.get("verdict"),
+    }
+
+
+def _pair(runs: list[Run], rows: list[dict[str, Any]], base: int, metric: str) -> str:
+    """Add each run's test difference from the baseline to its row. Returns a note on them."""
+    from epiframe.evaluation.intervals import Bootstrap  # only this needs Numba
+
+    labels, reference = runs[base].predictions()
+    # The runs share their test rows, so one run's groups serve those that saved none.
+    groups = next((g for run in runs if (g := run.groups()) is not None), None)
+    for index, (run, row) in enumerate(zip(runs, rows, strict=True)):
+        interval = None
+        if groups is not None and index != base:
+            pair = [run.predictions()[1], reference]
+            interval = Bootstrap(labels, pair, groups, run.seed).interval(metric, 0, minus=1)
+        low, high = interval or (None, None)
+        row["baseline"] = int(index == base)
+        row["difference"] = row[f"test_{metric}"] - rows[base][f"test_{metric}"]
+        row |= {"difference_metric": metric, "difference_low": low, "difference_high": high}
+    if groups is None:
+        return "The differences have no intervals, as no run saved its groups. Repeat one of them."
+    if all(row["difference_low"] is None for row in rows):
+        return "The differences have no intervals: too few unrelated groups were tested."
+    return "Differences are paired, with 95% intervals from resampling groups of related test rows."

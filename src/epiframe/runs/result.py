@@ -1,0 +1,77 @@
+"""What a run gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epiframe.apply.predict import score_columns
+from epiframe.config.compose import Settings
+from epiframe.core.examples import Examples
+from epiframe.data.load import Provenance
+from epiframe.evaluation.splits import Plan
+from epiframe.model.committee import Predictions
+from epiframe.model.model import Model
+from epiframe.tables import TableColumns
+from epiframe.training.assessment import Assessment
+from epiframe.training.pool import MemberReport
+from epiframe.training.tuning import Trial
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    folder: Path
+    settings: Settings
+    metrics: dict[str, Any]  # as in metrics.json
+    model: Model
+    predictions: TableColumns  # as in predictions.tsv
+    groups: list[int]  # of related rows, for each of the predictions
+    members: list[list[MemberReport]]  # for each layer
+    ensemble_trials: list[list[Trial]]  # likewise
+    artifacts: Mapping[str, str]  # the data set's own files, by name
+
+    @classmethod
+    def of(
+        cls,
+        folder: Path,
+        settings: Settings,
+        metrics: dict[str, Any],
+        dataset: Examples,
+        provenance: Provenance,
+        plan: Plan,
+        assessment: Assessment,
+    ) -> "Result":
+        final = assessment.final
+        lengths = np.percentile(final.rows.lengths(), [0, 50, 100], axis=0).T.astype(np.int64)
+        strand = "both" if final.features.both_strands else "given"
+        return cls(
+            folder,
+            settings,
+            metrics,
+            Model(final.predictor, dataset.classes, strand, lengths, provenance, dict(metrics)),
+            _predictions(dataset, plan, assessment.test),
+            plan.related[np.sort(plan.tested)].tolist(),
+            [layer.reports for layer in final.layers],
+            [layer.ensemble_trials for layer in final.layers],
+            dataset.artifacts,
+        )
+
+    @property
+    def name(self) -> str:
+        return str(self.metrics["name"])
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: test AUROC {self.metrics['test']['auroc']:.3f}, in {self.folder}>"
+
+
+def _predictions(dataset: Examples, plan: Plan, test: Predictions) -> dict[str, list[Any]]:
+    order = np.argsort(plan.tested)
+    columns = dataset[plan.tested[order]].describe_rows()
+    columns["label"] = [dataset.classes[label] for label in test.labels[order]]
+    columns |= score_columns(dataset.classes, test.probabilities[order], test.predicted[order])
+    if len(plan.folds) > 1:
+        folds = np.repeat(np.arange(len(plan.folds)) + 1, [len(fold.test) for fold in plan.folds])
+        columns["fold"] = folds[order].tolist()
+    return columns

@@ -1,0 +1,159 @@
+"""The facts of a run: its name, `metrics.json`, and what its reader should be told."""
+
+import inspect
+import json
+import platform
+import shlex
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from epiframe import plugins
+from epiframe.config.compose import Settings
+from epiframe.config.overrides import key_of
+from epiframe.config.plugin_configs import NAME
+from epiframe.core.examples import Examples
+from epiframe.data.load import Provenance
+from epiframe.evaluation.metrics import FEWEST_GROUPS
+from epiframe.evaluation.splits import Plan
+from epiframe.model.committee import Committee
+from epiframe.runs.against_controls import ControlComparison
+from epiframe.runs.wording import verdict
+from epiframe.tables import as_json
+from epiframe.training.assessment import Assessment
+from epiframe.training.pool import Recipe
+
+_LIBRARIES = ("epiframe", "numpy", "numba", "scikit-learn", "lightgbm", "xgboost", "skops")
+# Keys that the start of a run's name tells already, or that do not bear on its result.
+_UNNAMED = ("dataset", "encoder", "model", "pool", "ensemble", "experiment", "output", "n_jobs")
+
+
+def _run_name(
+    settings: Settings, arguments: Sequence[str], recipe: Recipe, provenance: Provenance
+) -> str:
+    """Such as `pseknc + xgb on ienhancer, split=given`: what tells it from its neighbours."""
+    members, keys = recipe.pools[0], {key_of(a): a.partition("=")[2] for a in arguments}
+    subject = keys.get("experiment") or members[0].name
+    if len(members) > 1 and "experiment" not in keys:
+        ensemble = settings["ensemble"][NAME]
+        subject = f"{'best' if ensemble == 'none' else ensemble} of {len(members)}"
+    data = " ".join(filter(None, [provenance.name, provenance.caveat and f"({provenance.caveat})"]))
+    others = [
+        f"{key.removeprefix('dataset.')}={value.strip(chr(34)).rpartition('/')[2]}"
+        for key, value in keys.items()
+        if key not in _UNNAMED
+        and not key.startswith(("--", "hydra", "encoder.", "model.", "pool."))
+        and key not in ("dataset.genome", "dataset.missing", "cluster")
+    ]
+    return ", ".join([f"{subject} on {data}", *others])[:200]
+
+
+def describe(
+    settings: Settings,
+    arguments: Sequence[str],
+    dataset: Examples,
+    provenance: Provenance,
+    plan: Plan,
+    recipe: Recipe,
+) -> dict[str, Any]:
+    """Everything in `metrics.json` but the scores and the times."""
+    unused = len(dataset) - len(np.union1d(plan.final, plan.tested)) - len(plan.dropped)
+    facts: dict[str, Any] = {
+        "name": _run_name(settings, arguments, recipe, provenance),
+        "rows": {
+            "train": len(plan.final),
+            "test": len(plan.tested),
+            "dropped": len(plan.dropped),
+            "dropped_by_class": dataset[plan.dropped].class_counts(),
+            "skipped": provenance.skipped,
+            "unused": unused,
+            **dataset.repeats(),
+        },
+        "data": {
+            "name": provenance.name,
+            "nature": provenance.nature,
+            "classes": dataset.class_counts(),
+            "sha256": dataset.digest(),
+        },
+        "split": {
+            "name": settings["split"][NAME],
+            "description": plan.description,
+            "folds": len(plan.folds),
+            "test_groups": plan.test_groups,
+            "crossed": plan.crossed,
+            "rankable": not plan.leave_one_out,
+        },
+        "metric": settings["metric"],
+        "command": shlex.join(["epiframe", *(a for a in arguments if key_of(a) != "output")]),
+        "versions": _versions(settings, recipe),
+    }
+    return facts | {"notes": _notes(facts, recipe)}
+
+
+def with_scores(
+    facts: dict[str, Any], assessment: Assessment, comparisons: list[ControlComparison], seed: int
+) -> dict[str, Any]:
+    """`describe`'s facts with all that training and the controls found, down to the verdict."""
+    metrics, layers = assessment.metrics() | facts, assessment.final.predictor.layers
+    metrics["thresholds"] = [layer.threshold for layer in layers]
+    metrics["cache"] = {"reused": assessment.final.features.cache.reused}
+    metrics["ensembles"] = [_ensemble(layer) for layer in layers]
+    if any(explanations := [layer.explanation for layer in assessment.final.layers]):
+        prefixes = ["Layer 1: ", "Layer 2: "] if len(layers) > 1 else [""]
+        pairs = zip(prefixes, explanations, strict=True)
+        metrics["auto"] = [prefix + line for prefix, lines in pairs for line in lines]
+    for section, comparison in zip([metrics, *metrics.get("layers", ())], comparisons, strict=True):
+        section |= comparison.metrics(facts["metric"], seed)
+    return metrics | {"verdict": verdict(metrics)}
+
+
+def _ensemble(layer: Committee) -> dict[str, Any]:
+    """Its name and parameters, as tuned."""
+    plugin = plugins.owner(layer.ensemble)
+    name = plugin.name if plugin else type(layer.ensemble).__name__
+    return {"name": name, "parameters": json.loads(as_json(layer.ensemble.get_params(deep=False)))}
+
+
+def _versions(settings: Settings, recipe: Recipe) -> dict[str, str]:
+    used = {(kind, settings[kind][NAME]) for kind in ("dataset", "ensemble")}
+    for member in (member for pool in recipe.pools for member in pool):
+        used |= {("encoder", member.encoder_name), ("model", member.learner_name)}
+    packages = {package.name for key in used if (package := plugins.find(*key).entry.dist)}
+    names = sorted({*_LIBRARIES, *packages})
+    return {"python": platform.python_version()} | {name: version(name) for name in names}
+
+
+def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
+    rows, split, nature = facts["rows"], facts["split"], facts["data"]["nature"]
+    dropped = ", ".join(f"{n:,} {name}" for name, n in rows["dropped_by_class"].items() if n)
+    unweighted = {
+        member.learner_name
+        for pool in recipe.pools
+        for member in pool
+        if "sample_weight" not in inspect.signature(member.learner.fit).parameters
+    }
+    notes = [
+        nature == "simulated" and "The data is simulated: these scores say nothing about real DNA.",
+        nature == "decoy"
+        and "The DNA is a meaningless decoy: an AUROC well above 0.5 measures leakage.",
+        rows["skipped"] and f"Skipped {rows['skipped']:,} rows that the genome lacks.",
+        rows["repeated"] and f"Rows that repeat an earlier row: {rows['repeated']:,}.",
+        rows["conflicting"] and f"Sequences under more than one label: {rows['conflicting']:,}.",
+        dropped and f"Dropped training rows that are related to test rows: {dropped}.",
+        rows["unused"] and f"This split leaves {rows['unused']:,} given test rows unused.",
+        split["crossed"]
+        and f"{split['crossed']:,} of {rows['test']:,} test rows are related to a training row, "
+        "which inflates the test scores. split=grouped prevents that.",
+        not split["rankable"]
+        and "The jackknife fixed parameters, calibration, members and weights on all rows "
+        "beforehand: its scores are optimistic, and must not be ranked against others.",
+        split["test_groups"] < FEWEST_GROUPS
+        and f"The test holds only {split['test_groups']} unrelated groups: its scores are too "
+        "uncertain for an interval or a verdict.",
+        recipe.balance != "none"
+        and unweighted
+        and f"Fitted without class weights, which it does not take: {', '.join(unweighted)}.",
+    ]
+    return [note for note in notes if note]

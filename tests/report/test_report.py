@@ -1,0 +1,103 @@
+import re
+import shutil
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_auc_score
+from support import cli, read_tsv, write_table
+
+import epiframe
+from epiframe.report import charts, performance
+from epiframe.runs import summary
+
+POOL = ["pool.encoders=[eiip,{name:kmer,k:4}]", "model=lr", "ensemble=voting", "tune=tpe"]
+POOL += ["tune.trials=2", "ensemble.generations=2", "ensemble.select=false", "split=random"]
+
+
+def figures(page):
+    """The text in each figure that the page offers to save."""
+    links = re.findall(r'download="(.*?)\.svg" href="data:image/svg\+xml,(.*?)"', page)
+    return {name: [*ElementTree.fromstring(unquote(svg)).itertext()] for name, svg in links}
+
+
+def test_the_report_of_a_tuned_pool():
+    result = epiframe.run([*write_table(rows=400), *POOL, "output=run"])
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    drawn, table = figures(page), read_tsv("run/predictions.tsv")
+    assert [*drawn] == [
+        *("roc", "precision-and-recall", "scores", "calibration", "confusion-matrix"),
+        *("encoders-and-learners", "clusters", "weights", "tuning", "gc-content", "time-by-stage"),
+    ]
+    counts = confusion_matrix(table.label, table.predicted).ravel()
+    cells = [text for text in drawn["confusion-matrix"] if text.isdigit()]
+    assert [*map(int, cells[-6:-4] + cells[-2:])] == [*counts]
+    for report in result.members[0]:
+        assert f"{report.validation['auroc']:.3f}" in drawn["encoders-and-learners"]
+    assert "GC content" in drawn["roc"]
+    assert page.index(result.metrics["verdict"]) < page.index("<h1>")
+    assert "ensemble.generations=2" in page.partition("<pre>")[2]
+
+
+def test_what_auto_chose_and_what_the_cache_saved_are_shown(monkeypatch):
+    describe = summary.describe
+    monkeypatch.setattr(summary, "describe", lambda *a: describe(*a) | {"auto": ["It chose lr."]})
+    monkeypatch.setenv("EPIFRAME_CACHE_GB", "1")
+    settings = [*write_table(rows=40), "model=lr", "encoder.k=2", "split.folds=2"]
+    for folder, reused in (("first", False), ("second", True)):
+        output = cli(*settings, f"output={folder}").stdout
+        for text in (output, Path(folder, "report.html").read_text(encoding="utf-8")):
+            assert "It chose lr." in text
+            assert ("fits from the cache" in text) == reused
+
+
+def test_the_curves_follow_scikit_learn_s():
+    rng = np.random.default_rng(0)
+    truth = np.arange(1000) < 200
+    scores = (rng.normal(size=1000) + truth).round(1)
+    sensitivity, precision = performance._heights(truth, scores)
+    area = np.trapezoid(sensitivity, dx=1 / 200)
+    assert area == pytest.approx(roc_auc_score(truth, scores), abs=0.002)
+    precisions, recalls, _ = precision_recall_curve(truth, scores)
+    assert precision[100] == pytest.approx(precisions[recalls >= 0.5][-1])
+
+
+@given(st.text(min_size=1), st.lists(st.floats(0, 1), min_size=1, max_size=4))
+def test_any_name_and_scores_make_a_sound_figure(name, scores):
+    for canvas in (
+        charts.lines({name: (scores, scores)}, "x", "y"),
+        charts.strips({name: [charts.Mark(score) for score in scores]}, "x"),
+        charts.bars({name: scores[0]}, "{:.2f}"),
+        charts.heat_map([name], [name], np.array([scores[:1]]), [["1"]], ("x", "y")),
+    ):
+        elements = [*ElementTree.fromstring(str(canvas)).iter()]
+        assert not any("nan" in value for each in elements for value in each.attrib.values())
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_report_in_a_browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("<b>x", "=1+1", "</svg><script>")
+    layers = ["dataset.task=both", 'dataset.negative_label="<b>x"', 'dataset.positive_label="=1+1"']
+    result = epiframe.run([*write_table("<i>.tsv", names, rows=120), *layers, *POOL])
+    address, requests = (result.folder / "report.html").absolute().as_uri(), []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 360, "height": 700})
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        text = page.inner_text("body")
+        assert text.startswith(result.metrics["verdict"]) and "; layer 2" in text
+        assert all(name in text for name in (*names, "<i>.tsv"))
+        assert page.locator("b, i, script").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert requests == [address]
+        with page.expect_download() as saving:
+            page.get_by_role("link", name="Save SVG").first.click()
+        assert saving.value.suggested_filename == "roc.svg"
+        assert "GC content" in ElementTree.parse(saving.value.path()).getroot().itertext()

@@ -1,0 +1,107 @@
+import json
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+from support import cli, in_new_process, write_table
+
+import epiframe
+from epiframe.data.load import load
+from epiframe.runs import tracking
+
+pytestmark = pytest.mark.tracked
+
+
+def recorded():
+    client, experiment = tracking.connect()
+    runs = client.search_runs([experiment])
+    children = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
+    return client, [run for run in runs if run not in children], children
+
+
+def test_a_parent_with_a_child_for_each_member(monkeypatch):
+    Path(folder := "a folder é?#%20").mkdir()
+    monkeypatch.chdir(folder)
+    pool = ["pool.encoders=[eiip,{name:kmer,k:2}]", "model=lr", "tune=layered"]
+    result = epiframe.run([*write_table(), *pool, "ensemble=voting", "ensemble.generations=5"])
+    assert Path("mlruns/mlflow.db").exists()
+    client, (parent,), children = recorded()
+    assert {run.info.status for run in (parent, *children)} == {"FINISHED"}
+    assert parent.data.metrics["test_auroc"] == result.metrics["test"]["auroc"]
+    assert parent.data.params.items() >= {"encoder": "eiip, kmer", "split": "grouped"}.items()
+    assert parent.data.tags["data.sha256"] == result.metrics["data"]["sha256"]
+    assert "version.scikit-learn" in parent.data.tags
+    artifacts = {each.path for each in client.list_artifacts(parent.info.run_id)}
+    assert artifacts == {file.name for file in result.folder.iterdir()}
+    assert {"report.html", "groups.tsv"} < artifacts
+    assert parent.data.tags["verdict"] == result.metrics["verdict"]
+    assert parent.data.metrics["control_gc_auroc"] == result.metrics["controls"]["gc"]["auroc"]
+    assert list(Path("mlruns/artifacts").rglob("model.skops"))
+
+    by_name = {run.info.run_name: run for run in children}
+    for report in result.members[0]:
+        child = by_name.pop(report.member.name)
+        assert child.data.params["model.C"] == str(report.member.learner.C)
+        assert child.data.metrics["validation_auroc"] == report.validation["auroc"]
+        assert child.data.metrics["weight"] == report.details["weight"]
+        assert child.data.metrics["seconds_validate"] > 0
+        assert len(client.get_metric_history(child.info.run_id, "trial_auroc")) == len(
+            report.trials
+        )
+    assert not by_name
+
+
+def test_two_layers_a_data_set_s_files_and_a_replayed_time_budget_are_recorded(monkeypatch):
+    def load_with_a_file(*arguments):
+        dataset, provenance = load(*arguments)
+        return replace(dataset, artifacts={"negatives.bed": "chr1\t0\t9\n"}), provenance
+
+    monkeypatch.setattr("epiframe.experiment.pipeline.load", load_with_a_file)
+    layers = ["dataset.task=both", "dataset.negative_label=a", "dataset.positive_label=c"]
+    settings = [*write_table(classes=("a", "b", "c"), rows=90), *layers, "model=lr", "encoder.k=2"]
+    result = epiframe.run([*settings, "tune=tpe", "tune.seconds=0", "output=run"])
+    assert Path("run/negatives.bed").read_bytes() == b"chr1\t0\t9\n"
+    client, (parent,), _ = recorded()
+    assert "negatives.bed" in {each.path for each in client.list_artifacts(parent.info.run_id)}
+    second = result.metrics["layers"][1]
+    assert parent.data.metrics["layer2_control_gc_auroc"] == second["controls"]["gc"]["auroc"]
+
+    epiframe.run([], config_dir=result.folder, config_name="run")
+    assert [run.info.status for run in recorded()[1]] == ["FINISHED"] * 2
+
+    Path("negatives.bed").write_text("mine")
+    assert "negatives.bed exists" in cli(*settings, "output=.", code=1).output
+    assert Path("negatives.bed").read_text() == "mine"
+
+
+def test_a_store_that_fails_leaves_the_run_folder_whole():
+    Path("mlruns").write_text("in the way")
+    assert "MLflow failed" in cli(*write_table(), "model=lr", "output=run").stderr
+    assert epiframe.load("run").classes == ("0", "1")
+
+
+def test_the_readme_s_run_is_quiet_and_shows_in_the_ui():
+    assert "no runs" in cli("ui", code=1).output
+    done = in_new_process("-m", "epiframe", "encoder=pseknc", "model=xgb")
+    assert done.returncode == 0
+    assert [line for line in done.stderr.splitlines() if "..." not in line] == []
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "--port" in cli("ui", "--port", port, code=1).output
+    command = [sys.executable, "-m", "epiframe", "ui", "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert next(line for line in server.stdout if line.startswith("http://127.0.0.1"))
+            run_id = recorded()[1][0].info.run_id
+            with urlopen(
+                f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/get?run_id={run_id}"
+            ) as page:
+                name = json.load(page)["run"]["info"]["run_name"]
+            assert name == "pseknc + xgb on demo (simulated data)"
+        finally:
+            server.terminate()
