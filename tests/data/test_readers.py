@@ -245,3 +245,20 @@ def test_bed():
     Path("x.bed").write_text("chr1\t5\t9\nchr1\t5\n")
     with pytest.raises(EpiframeError, match=r"x\.bed, line 2"):
         list(read_bed("x.bed"))
+
+
+def test_a_column_of_groups():
+    content = "seq,label,element\nAC,1,b\nAG,0,\nAT,1,a\nCC,0,b\n"
+    plain, grouped = read("table", content), read("table", content, group="Element")
+    assert ([*plain.groups], [*grouped.groups]) == ([-1] * 4, [0, -1, 1, 0])
+    assert plain.digest() != grouped.digest()
+    with pytest.raises(EpiframeError, match=r"no column 'elemnt'.*Did you mean 'element'"):
+        read("table", content, group="elemnt")
+    with pytest.raises(EpiframeError, match="dataset=fasta has none"):
+        read("fasta", FASTA, group="element")
+
+
+def test_rows_marked_as_training_as_test_or_not_at_all():
+    marked = read("fasta", FASTA + ">c|1|testing\nACGT\n")
+    assert ([*marked.is_training], [*marked.is_test]) == ([1, 1, 0], [0, 0, 1])
+    assert not read("table", TABLE).is_training.any()

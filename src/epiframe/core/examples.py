@@ -83,6 +83,18 @@ class Examples:
     def is_test(self) -> np.ndarray:
         return np.array([row.test for row in self.rows], bool)
 
+    @property
+    def is_training(self) -> np.ndarray:
+        """Which rows the file itself marks as training rows."""
+        return np.array([row.training for row in self.rows], bool)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """A number for each of the user's own groups; -1 for a row that is in none."""
+        codes: dict[str, int] = {}
+        names = ("" if row.group is None else str(row.group) for row in self.rows)
+        return np.array([codes.setdefault(name, len(codes)) if name else -1 for name in names], int)
+
     def lengths(self) -> np.ndarray:
         """The length of each part, rows x parts."""
         return np.fromiter(map(len, self.sequences), np.int64)[self.parts]
@@ -110,6 +122,8 @@ class Examples:
         for row in self.rows:
             places = [tuple(place) for place in (*row.places, *row.windows)]
             digest.update(repr((places, row.columns)).encode())
+        if ((groups := self.groups) >= 0).any():
+            digest.update(groups.astype("<i8").tobytes())
         return digest.hexdigest()
 
     @contextmanager

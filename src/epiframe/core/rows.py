@@ -72,6 +72,8 @@ class Row(NamedTuple):
     columns: Mapping[str, float] | None = None  # numbers for encoders that read whole rows
     number: int = 0  # the position in the input, from 0; set on loading
     summit: int | None = None  # of a peak: its window is centred there, and not on its midpoint
+    group: str | None = None  # rows that share one are never split between training and test
+    training: bool = False  # the file itself marks it as a training row
 
     @property
     def distance(self) -> float:

@@ -59,7 +59,8 @@ def _read_set(folder: Path, cell: str, labelled: bool) -> Iterator[Row]:
     for row in read_side_by_side(paths, first):
         # A header gives the element, and its sequence is a wider window around it.
         sizes = zip(row.places, map(len, row.sequences), strict=False)
-        yield row._replace(test=test, windows=tuple(place.centred(size) for place, size in sizes))
+        windows = tuple(place.centred(size) for place, size in sizes)
+        yield row._replace(test=test, training=not test, windows=windows)
 
 
 def epivan(path: File, cell_line: str | None = None) -> Source:

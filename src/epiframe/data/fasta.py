@@ -71,7 +71,8 @@ def read_fasta(path: File, label: str | None = None, test: bool = False) -> Iter
             and "|" in header.text
             and (match := _ILEARN_HEADER.fullmatch(header.text))
         ):
-            row = row._replace(label=match[1], test=match[2].lower() == "testing")
+            testing = match[2].lower() == "testing"
+            row = row._replace(label=match[1], test=testing, training=not testing)
         yield row
 
 

@@ -33,6 +33,11 @@ def open_columns(
             raise
         if (source := _headerless(path, labelled, label)) is None:
             raise
+    if group := (chosen or {}).get("group"):
+        raise EpiframeError(
+            f"{path} has no header, and so no column '{group}', which dataset.group names. "
+            "Give a table whose first row names the coordinates and that column."
+        )
     if columns:
         raise EpiframeError(
             f"{path} has no header, and so no column '{columns[0]}', which dataset.columns names. "

@@ -14,6 +14,7 @@ USUAL_NAMES = {
     "promoter": ("promoter", "promoter_sequence", "promoter_seq"),
     "label": ("label",),
     "id": ("id", "name"),
+    "group": (),
 }
 _PLACE_NAMES = (
     ("chrom", "chr", "chromosome", "seqnames"),

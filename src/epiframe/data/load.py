@@ -20,6 +20,7 @@ COMMON_KEYS: dict[str, Any] = {
     "task": None,
     "positive_label": None,
     "negative_label": None,
+    "group": None,
     "genome": None,
     "window": None,
     "missing": "error",
@@ -55,6 +56,11 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
     own = {key: value for key, value in settings.items() if key in takes or key not in COMMON_KEYS}
     if "task" not in takes and common["task"] is not None:
         require_choice("dataset.task", common["task"], ["both"])
+    if "group" not in takes and common["group"] is not None:
+        raise EpiframeError(
+            f"dataset.group names a column, and dataset={name} has none. Give the rows as "
+            "dataset=table, with a column that says which belong together."
+        )
 
     def open_source(params: Mapping[str, Any]) -> Source:
         made = plugin.build(params, random_state=seed)
@@ -143,9 +149,13 @@ def _joined(sources: list[Source]) -> Source:
     if len(sources) == 1:
         return sources[0]
     train, test = sources
-    rows = chain((r for r in train.rows if not r.test), (r._replace(test=True) for r in test.rows))
+    rows = chain((r for r in train.rows if not r.test), map(_as_test, test.rows))
     artifacts = {f"test_{name}": text for name, text in test.artifacts.items()}
     return replace(train, rows=rows, artifacts={**train.artifacts, **artifacts})
+
+
+def _as_test(row: Row) -> Row:
+    return row._replace(test=True, training=False)
 
 
 def _with_sequences(rows: Iterable[Row], cutter: Cutter | None) -> tuple[Iterable[Row], int]:

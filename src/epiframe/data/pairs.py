@@ -27,6 +27,7 @@ def pairs(
     promoters: File | None = None,
     label: str | int | None = None,
     columns: Sequence[str] | None = None,
+    group: str | None = None,
     random_state: int = 0,
 ) -> Source:
     """Your BEDPE or TargetFinder table with labels; or loops, with `enhancers` and `promoters`.
@@ -40,6 +41,10 @@ def pairs(
         )
     if chosen and (enhancers or negative):
         raise EpiframeError("dataset.label has no effect where every line of a file has one class.")
+    if group is not None:
+        if enhancers:
+            raise EpiframeError("dataset.group needs labelled pairs: drawn ones have no column.")
+        chosen["group"] = str(group)
 
     def read(file: File, label: str | None = None) -> Iterator[Row]:
         rows = _only_pairs(open_columns(file, label is None, chosen, columns=numeric).rows)

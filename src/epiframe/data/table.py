@@ -31,6 +31,7 @@ def read_table(
     names = {
         role: [chosen[role]] if role in chosen else [preferred.get(role, usual[0]), *usual]
         for role, usual in USUAL_NAMES.items()
+        if usual or role in chosen
     }
     roles = {*chosen, *preferred}
     allowed = [n for n in (1, 2) if roles & set(part_names(n))] or [1, 2]
@@ -59,6 +60,7 @@ def read_table(
     numeric = _numeric_columns(layout, columns)
     tenth = "".join(layout.header.keys[9:10])
     peaks = layout.places == [[0, 1, 2, 5]] and ("peak" in tenth or "summit" in tenth)
+    group = layout.header.column(*names.get("group", ()))
     for count, (origin, cells) in enumerate(lines):
         places = _places(layout, cells, origin)
         yield Row(
@@ -69,6 +71,7 @@ def read_table(
             origin=origin,
             columns=_numbers(numeric, cells, delimiter == ";", origin) if numeric else None,
             summit=summit(cells, places[0], origin) if peaks and places else None,
+            group=None if group is None else cells[group],
         )
 
 
@@ -157,12 +160,13 @@ def table(
     label: str | None = None,
     id: str | None = None,
     columns: Sequence[str] | None = None,
+    group: str | None = None,
 ) -> Source:
     """Your CSV, TSV or xlsx, with `label` and `sequence`, or `enhancer` and `promoter`.
 
     The parameters name columns that are called something else; `columns` lists numeric ones.
     """
-    names = zip(USUAL_NAMES, (sequence, enhancer, promoter, label, id), strict=True)
+    names = zip(USUAL_NAMES, (sequence, enhancer, promoter, label, id, group), strict=True)
     chosen = {role: str(name) for role, name in names if name is not None}
     rows = read_table(path, labelled=True, chosen=chosen, columns=listed(columns))
     return Source(rows, column_names=chosen, columns=listed(columns))
