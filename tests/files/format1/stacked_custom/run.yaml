@@ -1,0 +1,70 @@
+# Repeat this run with: epiframe --config-dir THIS_FOLDER --config-name run
+defaults:
+- config
+- _self_
+- override dataset: table
+- override encoder: kmer
+- override model: lr
+- override ensemble: stacking
+- override split: grouped
+- override tune: none
+- override balance: weights
+seed: 0
+n_jobs: 1
+device: cpu
+cluster: null
+budget: null
+strand: null
+metric: auroc
+controls: basic
+output: null
+dataset:
+  _name_: table
+  path: two.tsv
+  sequence: null
+  enhancer: null
+  promoter: null
+  label: null
+  id: null
+  columns: null
+  test: null
+  task: null
+  positive_label: null
+  negative_label: null
+  genome: null
+  window: null
+  missing: error
+encoder:
+  _name_: kmer
+  k:
+  - 1
+  - 2
+  - 3
+  - 4
+  space: null
+model:
+  _name_: lr
+  C: null
+  max_iter: 1000
+  space: null
+pool:
+  encoders:
+  - kmer
+  - onehot
+  models: null
+  members: null
+  second_layer: null
+ensemble:
+  _name_: stacking
+  meta: custom
+  params:
+    _target_: sklearn.naive_bayes.GaussianNB
+  space: null
+split:
+  _name_: grouped
+  share: 0.2
+  folds: null
+tune:
+  _name_: none
+balance:
+  _name_: weights
