@@ -1,5 +1,6 @@
 """One budget of threads, divided among nested work so that it is never exceeded."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -34,8 +35,8 @@ def limit(n_jobs: int | None) -> Iterator[None]:
 
 
 @cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  # it brings a BLAS of its own, beside NumPy's
+def _blas(with_scipy: bool) -> Any:
+    """The libraries loaded by now. SciPy brings one of its own, but predictions do without it."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -50,7 +51,7 @@ def single_threaded_libraries() -> Iterator[None]:
     global _blas_holders
     with _blas_lock:
         if _blas_holders == 0:
-            _blas_limit.enter_context(_blas().limit(limits=1))
+            _blas_limit.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
         _blas_holders += 1
     try:
         yield

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -28,15 +29,40 @@ class Factors(NamedTuple):
 
 
 @dataclass(eq=False)
-class Encoder(ABC):
-    """A scikit-learn transformer. Subclass it as a dataclass of the parameters.
+class Transformer:
+    """scikit-learn's protocol, for a dataclass of the parameters.
 
-    It follows scikit-learn's protocol without inheriting from it, because importing
-    scikit-learn takes longer than all the rest of a small `epiframe encode`.
+    It inherits nothing, as importing scikit-learn takes longer than a small prediction.
     """
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        for name, value in params.items():
+            require_choice(f"{type(self).__name__} parameter", name, self.get_params())
+            setattr(self, name, value)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(preserves_dtype=[]),
+            input_tags=InputTags(string=True, one_d_array=True),
+            requires_fit=any(getattr(self, name) for name in ("learns", "aligned")),
+        )
+
+
+@dataclass(eq=False)
+class Encoder(Transformer, ABC):
+    """A scikit-learn transformer. Subclass it as a dataclass of the parameters."""
 
     learns: ClassVar[bool] = False  # set it in a subclass whose `fit` looks at the data
     aligned: ClassVar[bool] = False  # whether `fit` must see the length, as in `Positional`
+    _output = "default"
 
     @abstractmethod
     def width(self) -> int:
@@ -72,7 +98,7 @@ class Encoder(ABC):
         return matrix.reshape(len(sequences), sequences.shape[1] * matrix.shape[1])
 
     def _as_output(self, matrix: np.ndarray, X: Any) -> Any:
-        if getattr(self, "_sklearn_output_config", {}).get("transform") == "pandas":
+        if self._output == "pandas":
             import pandas as pd
 
             index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
@@ -88,31 +114,15 @@ class Encoder(ABC):
             names = [f"part{part + 1}_{name}" for part in range(parts) for name in names]
         return np.array(names, dtype=object)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def set_params(self, **params: Any) -> Self:
-        for name, value in params.items():
-            require_choice(f"{type(self).__name__} parameter", name, self.get_params())
-            setattr(self, name, value)
-        return self
-
     def set_output(self, *, transform: str | None = None) -> Self:
         if transform is not None:
             require_choice("output container", transform, ["default", "pandas"])
-            self._sklearn_output_config = {"transform": transform}  # the name that clone copies
+            self._output = transform
         return self
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
-
-        return Tags(
-            estimator_type=None,
-            target_tags=TargetTags(required=False),
-            transformer_tags=TransformerTags(preserves_dtype=[]),
-            input_tags=InputTags(string=True, one_d_array=True),
-            requires_fit=self.learns or self.aligned,
-        )
+    def __sklearn_clone__(self) -> Self:
+        fresh = type(self)(**deepcopy(self.get_params()))
+        return fresh if self._output == "default" else fresh.set_output(transform=self._output)
 
 
 def word_length(k: Any) -> int:

@@ -5,9 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-import joblib
 import numpy as np
-from sklearn.base import clone
 
 from epiframe.cache import Cache
 from epiframe.core.alphabet import reverse_complement
@@ -29,6 +27,12 @@ _KEPT_BYTES = 1 << 29  # past this, counting again is cheaper than holding the m
 
 def encoder_key(encoder: Any) -> str:
     return f"{type(encoder)}{encoder.get_params()}"
+
+
+def clone(encoder: Any) -> Any:
+    import sklearn.base  # only fitting needs it
+
+    return sklearn.base.clone(encoder)
 
 
 def _needs_fit(encoder: Any) -> bool:
@@ -134,6 +138,8 @@ class Features:
 
     def digest(self, rows: Examples) -> str:
         """Changes with anything that an encoder could read in these rows."""
+        import joblib
+
         rest = repr([(row.places, row.columns) for row in rows.rows])
         return str(joblib.hash([self._digest(rows.parts), rest], "sha1"))
 

@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from epiframe import plugins
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row, part_prefixes
-from epiframe.encoders.base import one_or_more
+from epiframe.encoders.base import Transformer, one_or_more
 from epiframe.encoders.batch import aligned, as_sequences, learns, reads_rows, width_of
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError, require_integer
 
 
-@dataclass(eq=False, repr=False)
-class Joined(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+@dataclass(eq=False)
+class Joined(Transformer):
     """Several encoders side by side. `select=N` keeps the N columns with the highest F statistic.
 
     Each of `encoders` is a name, or a mapping such as {name: kmer, k: 3}.

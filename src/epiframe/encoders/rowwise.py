@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
-from sklearn.base import BaseEstimator
 
+from epiframe.encoders.base import Transformer
 from epiframe.errors import EpiframeError, suggest
 
 if TYPE_CHECKING:
@@ -16,9 +15,10 @@ if TYPE_CHECKING:
 _STEPS = np.arange(3, 6.6, 0.25)  # in log10 of bases
 
 
-class _Rowwise(BaseEstimator):
+class _Rowwise(Transformer):
     reads_rows: ClassVar[bool] = True
     learns: ClassVar[bool] = False
+    aligned: ClassVar[bool] = False
 
     def width(self) -> int:
         return 1
@@ -27,7 +27,7 @@ class _Rowwise(BaseEstimator):
         return self
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False)
 class Distance(_Rowwise):
     """For pairs with coordinates: log10 of the distance between the two midpoints.
 
@@ -44,7 +44,7 @@ class Distance(_Rowwise):
                     "Give BEDPE, a table with coordinates, or headers such as '>chr1:100-300'."
                 )
         logs = np.log10([[1 + row.distance] for row in rows.rows])
-        return np.hstack([logs, expit(8 * (logs - _STEPS))]) if self.steps else logs
+        return np.hstack([logs, 1 / (1 + np.exp(8 * (_STEPS - logs)))]) if self.steps else logs
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(
@@ -52,7 +52,7 @@ class Distance(_Rowwise):
         )
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False)
 class Columns(_Rowwise):
     """Your own numbers, such as epigenomic signal: all of `dataset.columns`, or only `names`."""
 
