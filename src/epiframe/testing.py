@@ -16,12 +16,12 @@ from sklearn.base import clone
 
 from epiframe import plugins
 from epiframe.core.examples import Examples
+from epiframe.core.metrics import ranking
 from epiframe.core.rows import Place, Row
 from epiframe.data.load import load
 from epiframe.encoders.batch import learns, reads_rows
 from epiframe.encoders.features import Features, fit_encoder
 from epiframe.errors import EpiframeError
-from epiframe.evaluation.metrics import ranking
 from epiframe.model import model_file
 from epiframe.training.members import Task
 from epiframe.training.pool import members_used

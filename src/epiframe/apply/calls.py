@@ -10,7 +10,6 @@ from epiframe import progress
 from epiframe.apply.scan import Scanner, Scored
 from epiframe.data.sliding import Slider, Track
 from epiframe.errors import EpiframeError, require_choice
-from epiframe.model.committee import TwoLayers
 from epiframe.model.model import Model
 
 DEFAULT_FPR = 0.01
@@ -18,7 +17,7 @@ DEFAULT_FPR = 0.01
 
 def background_class(model: Model, name: str | None) -> int:
     """The class that calls are made against."""
-    if len(model.classes) == 2 or isinstance(model.predictor, TwoLayers):
+    if model.target.background is not None:
         if name not in (None, model.classes[0]):
             raise EpiframeError(f"This model's background class is always '{model.classes[0]}'.")
         return 0
@@ -33,7 +32,7 @@ def background_class(model: Model, name: str | None) -> int:
 def threshold_at(model: Model, background: int, fpr: float | None = None) -> float:
     """The lowest score that no more than `fpr` of the background's validation rows reached."""
     fpr = DEFAULT_FPR if fpr is None else fpr
-    scores = model.predictor.layers[0].false_alarms[background]
+    scores = model.target.layers[0].false_alarms[background]
     allowed = int(fpr * len(scores) + 1e-9)
     if not allowed:
         progress.note(

@@ -44,7 +44,7 @@ def logo(found: Mutagenesis) -> Figure:
     axes.set_axis_off()
 
     title = f"{_shown(row.id) or f'Row {row.number}'}: score {found.ref[found.shown]:.4g}"
-    of_class = f" for {_shown(found.classes[found.shown])}" * (len(found.classes) > 2)
+    of_class = f" for {_shown(found.target.names[found.shown])}" * (not found.target.positive)
     _write(axes, _LEFT, -0.28, title + of_class, size=12, weight="bold", color="black")
     moved = any(each.any() for each in heights)
     _write(axes, _LEFT, -0.5, _LEGEND if moved else "No single change moves the score.", size=9)

@@ -1,10 +1,11 @@
 """The effect of a change to the DNA: two scores, and the difference of their log-odds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from epiframe.core.target import Target
 from epiframe.tables import TableColumns
 
 if TYPE_CHECKING:
@@ -20,20 +21,11 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
     return np.asarray(np.log(inside / (1 - inside)))
 
 
-def class_columns(name: str, classes: Sequence[str], values: np.ndarray) -> dict[str, list[Any]]:
-    """The positive class's column alone, or of more classes, one each."""
-    if len(classes) == 2:
-        return {name: values[:, 1].tolist()}
-    return {f"{name}_{each}": own.tolist() for each, own in zip(classes, values.T, strict=True)}
-
-
-def effect_columns(
-    classes: Sequence[str], ref: np.ndarray, alt: np.ndarray
-) -> dict[str, list[Any]]:
+def effect_columns(target: Target, ref: np.ndarray, alt: np.ndarray) -> dict[str, list[Any]]:
     return (
-        class_columns("ref_score", classes, ref)
-        | class_columns("alt_score", classes, alt)
-        | class_columns("delta_log_odds", classes, log_odds(alt) - log_odds(ref))
+        target.columns("ref_score", ref)
+        | target.columns("alt_score", alt)
+        | target.columns("delta_log_odds", log_odds(alt) - log_odds(ref))
     )
 
 

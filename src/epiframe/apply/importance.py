@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epiframe import progress, threads
-from epiframe.apply.effects import class_columns, log_odds
+from epiframe.apply.effects import log_odds
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row
 from epiframe.encoders.batch import learns, reads_rows
@@ -59,7 +59,7 @@ def relied_on(model: Model, rows: Sequence[Row]) -> TableColumns:
         "feature": [names[each][columns[0]] for each, columns in blocks],
         "members": ["; ".join(dict.fromkeys(m.name for m in each.members)) for each, _ in blocks],
         "importance": _importance(moves).tolist(),
-    } | class_columns("effect", model.classes, effects)
+    } | model.target.columns("effect", effects)
 
 
 def _paired(rows: Sequence[Row], rng: np.random.Generator) -> Examples:

@@ -11,6 +11,7 @@ from epiframe import progress
 from epiframe.apply.effects import effect_columns, log_odds
 from epiframe.core.alphabet import BASES
 from epiframe.core.rows import Row, part_names
+from epiframe.core.target import Target
 from epiframe.data.inputs import batches
 from epiframe.model.model import Model
 from epiframe.tables import TableColumns
@@ -47,7 +48,7 @@ def _with_mutants(row: Row) -> Iterator[Row]:
 @dataclass(frozen=True, eq=False)
 class Mutagenesis:
     row: Row
-    classes: Sequence[str]
+    target: Target
     shown: int  # the class of the logo: the positive one, or of more than two, the predicted one
     changes: list[Change]
     ref: np.ndarray  # the row's probabilities
@@ -69,7 +70,7 @@ class Mutagenesis:
             ]
             columns["strand"] = ["reverse" if w.strand == "-" else "forward" for w in windows]
         ref = np.broadcast_to(self.ref, self.alt.shape)
-        return columns | effect_columns(self.classes, ref, self.alt)
+        return columns | effect_columns(self.target, ref, self.alt)
 
     def heights(self) -> list[np.ndarray]:
         """For each base of each part, the mean log-odds that its three changes lose."""
@@ -88,6 +89,6 @@ def mutate(model: Model, rows: Sequence[Row]) -> Iterator[Mutagenesis]:
         for row in rows:
             changes = _changes(row)
             found = np.array(list(islice(scores, 1 + len(changes))))
-            shown = 1 if len(model.classes) == 2 else int(model.predictor.decide(found[:1])[0])
-            yield Mutagenesis(row, model.classes, shown, changes, found[0], found[1:])
+            shown = model.target.positive or int(model.predictor.decide(found[:1])[0])
+            yield Mutagenesis(row, model.target, shown, changes, found[0], found[1:])
             advance(1)

@@ -1,12 +1,11 @@
 """Scores rows of any number, a batch at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from epiframe import progress
-from epiframe.apply.effects import class_columns
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row
 from epiframe.data.inputs import batches
@@ -27,13 +26,6 @@ def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
     return Cutter(opened, widths, skip_missing, "--missing skip")
 
 
-def score_columns(
-    classes: Sequence[str], probabilities: np.ndarray, predicted: np.ndarray
-) -> dict[str, list[Any]]:
-    columns = class_columns("score", classes, probabilities)
-    return columns | {"predicted": [classes[index] for index in predicted]}
-
-
 def predict(
     model: Model, rows: Iterable[Row], cutter: Cutter | None = None
 ) -> Iterator[TableColumns]:
@@ -42,14 +34,14 @@ def predict(
     for batch, found in _scored(model, rows, cutter):
         columns = batch.describe_rows(coordinates)
         coordinates = len(columns) > 2  # the first batch settles the header
-        yield columns | score_columns(model.classes, found, model.predictor.decide(found))
+        yield columns | model.target.output_columns(found, model.target.decide(found))
 
 
 def evaluate(model: Model, rows: Iterable[Row], cutter: Cutter | None = None) -> dict[str, Any]:
     """Metrics on labelled rows, under the model's own thresholds."""
     predictions = Predictions.pooled(
         [
-            Predictions.of(model.predictor, batch.labelled(model.classes).labels, found)
+            Predictions.of(model.target, batch.labelled(model.classes).labels, found)
             for batch, found in _scored(model, rows, cutter)
         ]
     )

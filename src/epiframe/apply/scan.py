@@ -65,11 +65,6 @@ class Scanner:
             return np.asarray(probabilities.max(axis=1))
         return 1 - probabilities[:, self.background]
 
-    def likeliest(self, probabilities: np.ndarray) -> np.ndarray:
-        """Each row's likeliest class, other than the background."""
-        is_background = np.arange(probabilities.shape[1]) == self.background
-        return np.asarray(np.where(is_background, -1, probabilities).argmax(axis=1))
-
     def _batches(self, tracks: Iterable[Track]) -> Iterator[list[Stretch]]:
         """Short sequences go together, so that each call of a learner has enough to do."""
         batch: list[Stretch] = []
@@ -99,9 +94,10 @@ class Scanner:
         if second:  # only the few windows that are called need the second layer
             found = self._probabilities(second[0], text, starts, hits)
             scores[hits & np.isnan(found[:, 0])] = np.nan
-            classes = 1 + second[0].decide(found)
+            target = self.model.target
+            classes = target.decide_among_hits(target.join([np.full_like(found, 0.5), found]))
         else:
-            classes = self.likeliest(found)
+            classes = first.target.decide_among_hits(found, self.background)
         calls = np.where(scores >= self.threshold, classes, -1)
 
         bounds = pairwise(np.cumsum([0, *map(len, offsets)]))
@@ -114,7 +110,7 @@ class Scanner:
         self, layer: Committee, text: str, starts: np.ndarray, wanted: np.ndarray
     ) -> np.ndarray:
         """NaN for unwanted windows, and those where unknown bases leave no word to count."""
-        found = np.full((len(starts), len(layer.false_alarms)), np.nan)
+        found = np.full((len(starts), len(layer.target.names)), np.nan)
         pending = [np.flatnonzero(wanted)] if wanted.any() else []
         while pending:
             rows = pending.pop()

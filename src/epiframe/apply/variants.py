@@ -165,7 +165,7 @@ class VariantScorer:
             for window in windows or ():
                 rows.append(Row(allele.id, (*self._before, window, *self._after), origin=origin))
         found = self._model.score_rows(rows)
-        measured = effect_columns(self._model.classes, found[::2], found[1::2])
+        measured = effect_columns(self._model.target, found[::2], found[1::2])
         if with_sequences:
             texts = [row.sequences[len(self._before)] for row in rows]
             measured |= {"ref_sequence": texts[::2], "alt_sequence": texts[1::2]}

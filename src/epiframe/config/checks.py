@@ -8,9 +8,9 @@ from epiframe.config.compose import Settings
 from epiframe.config.plugin_configs import NAME
 from epiframe.config.recipe import listing_key
 from epiframe.core.examples import Examples
+from epiframe.core.metrics import RANKING
 from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError, require_choice, require_integer
-from epiframe.evaluation.metrics import RANKING
 from epiframe.evaluation.splits import Plan
 from epiframe.training.one_part import one_part_recipe
 from epiframe.training.pool import Recipe

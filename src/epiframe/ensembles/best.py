@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from epiframe.evaluation.metrics import ranking
+from epiframe.core.metrics import ranking
 
 
 class BestMember(BaseEstimator):

@@ -9,9 +9,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator
 
+from epiframe.core.metrics import ranking
 from epiframe.ensembles.stacking import probability_floors
 from epiframe.errors import require_number
-from epiframe.evaluation.metrics import ranking
 
 MOST_MEMBERS = 8
 _MOST_ROWS = 20_000  # plenty for a few dozen weights

@@ -13,9 +13,9 @@ from sklearn.base import BaseEstimator
 from sklearn.cluster import affinity_propagation
 from sklearn.exceptions import ConvergenceWarning
 
+from epiframe.core.metrics import ranking
 from epiframe.ensembles.genetic import evolve_weights
 from epiframe.errors import require_integer
-from epiframe.evaluation.metrics import ranking
 
 # `_cluster` deals with both. The filters last, because `catch_warnings` is not safe among threads.
 warnings.filterwarnings("ignore", "Affinity propagation did not converge", ConvergenceWarning)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from epiframe.core.metrics import FEWEST_GROUPS, RANKING, scored_classes
 from epiframe.evaluation.folds import groups_by_class
-from epiframe.evaluation.metrics import FEWEST_GROUPS, RANKING, scored_classes
 from epiframe.jit import kernel
 
 RESAMPLES = 1000

@@ -9,6 +9,7 @@ import numpy as np
 from epiframe import threads
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row, part_names
+from epiframe.core.target import Target
 from epiframe.data.inputs import batches
 from epiframe.data.load import Provenance
 from epiframe.encoders.batch import as_sequences, width_of
@@ -31,6 +32,15 @@ class Model:
     def __repr__(self) -> str:
         members = [member.name for layer in self.predictor.layers for member in layer.members]
         return f"<epiframe model of {self.classes}, from {self.provenance.name}: {members}>"
+
+    @property
+    def target(self) -> Target:
+        return self.predictor.target
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether a sequence and its reverse complement get the same score."""
+        return self.strand == "both"
 
     @property
     def n_parts(self) -> int:

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from epiframe import plugins
+from epiframe.core.calibration import Calibration
+from epiframe.core.target import Classes, target_for
 from epiframe.data.load import Provenance
 from epiframe.data.text import File, existing_file
 from epiframe.errors import EpiframeError
@@ -34,7 +36,8 @@ def save(model: Model, path: File) -> None:
         "provenance": asdict(model.provenance),
         "metrics": json.dumps(model.metrics),
         "layers": [
-            vars(layer) | {"members": [vars(member) for member in layer.members]}
+            {"members": [vars(member) for member in layer.members], "ensemble": layer.ensemble}
+            | {key: value for key, value in asdict(layer.target).items() if key != "names"}
             for layer in model.predictor.layers
         ],
     }
@@ -45,9 +48,19 @@ def load(path: File, trust: Iterable[str] = ()) -> Model:
     """Read a model. `trust` names types to accept beyond the installed plugins' own."""
     content = read(path, trust)
     try:
+        targets = target_for(content["classes"], len(content["layers"])).layers
         layers = [
-            Committee(**layer | {"members": [FittedMember(**each) for each in layer["members"]]})
-            for layer in content["layers"]
+            Committee(
+                [FittedMember(**each) for each in layer["members"]],
+                layer["ensemble"],
+                Classes(
+                    target.names,
+                    layer["threshold"],
+                    layer["false_alarms"],
+                    Calibration(**line) if (line := layer.get("calibration")) else None,
+                ),
+            )
+            for layer, target in zip(content["layers"], targets, strict=True)
         ]
         return Model(
             from_layers(layers),

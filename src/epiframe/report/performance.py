@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from epiframe.evaluation.metrics import auroc, curve, scored_classes
+from epiframe.core.metrics import auroc, curve, scored_classes
 from epiframe.model.committee import Predictions
 from epiframe.report import charts
 from epiframe.report.page import Figure, Section, Table
@@ -24,12 +24,14 @@ def performance(
     metrics: Mapping[str, Any],
 ) -> Section:
     metric, classes, model = metrics["metric"], comparison.classes, comparison.model
-    task = f"{classes[1]} against {classes[0]}" if len(classes) == 2 else f"{len(classes)} classes"
+    task = (
+        f"{classes[1]} against {classes[0]}" if model.target.positive else f"{len(classes)} classes"
+    )
     title = f"{subject.capitalize()} and its controls" + f": {task}" * ("layers" in metrics)
     caption = "A control knows one simple thing about a row, and has the model's training rows."
     if section["intervals"][metric]:
         caption += " Intervals resample whole groups of related test rows."
-    if len(classes) > 2:
+    if not model.target.positive:
         caption += " Scores and curves are the mean over classes, each against the rest."
     figures = [*_curves(comparison), _intervals(section, metric), _calibration(model)]
     if len(classes) <= _MOST_CLASSES_DRAWN:
@@ -39,7 +41,7 @@ def performance(
     sides += [[f"test, fold {number}", *map(fold.get, HEADINGS)] for number, fold in folds]
     advice = "Validation is out-of-fold on the training rows: choose among runs by it alone."
     details = [Table([["", *HEADINGS.values()], *sides], advice)]
-    if len(classes) > 2:
+    if not model.target.positive:
         details.append(_by_class(model, classes))
     return Section(
         title, (), [Table(control_table(subject, section, metric), caption)], figures, details
@@ -86,7 +88,7 @@ def _intervals(section: Mapping[str, Any], metric: str) -> Figure:
 
 
 def _calibration(model: Predictions) -> Figure:
-    if model.probabilities.shape[1] == 2:
+    if model.target.positive:
         scores, hits = model.probabilities[:, 1], model.labels == 1
         titles = "mean score", "share of positive rows"
     else:
@@ -98,8 +100,8 @@ def _calibration(model: Predictions) -> Figure:
     _, bins, sizes = np.unique(np.digitize(scores, edges), return_inverse=True, return_counts=True)
     points = np.bincount(bins, scores) / sizes, np.bincount(bins, hits) / sizes
     caption = (
-        "Test rows in bins of equal size. On the grey line, scores are probabilities; "
-        "balancing the classes raises those of a rare class."
+        "Test rows in bins of equal size. Scores were calibrated on validation rows, and lie near "
+        "the grey line if the classes are as common here as in training."
     )
     return Figure(
         "Calibration", charts.lines({"model": points}, *titles, True, (0, 1), points), caption
@@ -116,7 +118,7 @@ def _confusion(model: Predictions, classes: tuple[str, ...]) -> Figure:
     return Figure(
         "Confusion matrix",
         canvas,
-        caption + " The threshold comes from validation." * (len(classes) == 2),
+        f"{caption} {model.target.rule()}",
     )
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from epiframe.core.examples import Examples
+from epiframe.core.metrics import RANKING, ranking
 from epiframe.evaluation.controls import control_probabilities
 from epiframe.evaluation.intervals import Bootstrap, Interval
-from epiframe.evaluation.metrics import RANKING, ranking
 from epiframe.evaluation.splits import Plan
-from epiframe.model.committee import Predictions, split_layers
+from epiframe.model.committee import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,24 +53,15 @@ def against_controls(
     models: dict[str, np.ndarray],
 ) -> list[ControlComparison]:
     """The whole task, and then each of two layers. `models` are further controls' probabilities."""
-    names, labels = dataset.classes, dataset.labels
-    questions = [(names, labels, test.probabilities, test.predicted, models)]
-    if test.second_layer is not None:
-        first, second = split_layers(test.probabilities)
-        firsts, seconds = ({k: split_layers(p)[n] for k, p in models.items()} for n in (0, 1))
-        hits = " or ".join(names[1:])
-        questions += [
-            ((names[0], hits), 1 * (labels > 0), first, 1 * (test.predicted > 0), firsts),
-            (names[1:], labels - 1, second, test.second_layer, seconds),
-        ]
-    found = []
-    for classes, truth, probabilities, predicted, others in questions:
-        controls = control_probabilities(measured, dataset.parts, truth, plan) | others
-        asked = truth[plan.tested] >= 0
-        rows = plan.tested[asked]
-        model = Predictions(truth[rows], probabilities[asked], predicted[asked], None)
-        groups = None if plan.leave_one_out else plan.related[rows]
-        found.append(
-            ControlComparison(classes, model, {k: p[asked] for k, p in controls.items()}, groups)
-        )
+    target, groups = test.target, None if plan.leave_one_out else plan.related[plan.tested]
+    controls = control_probabilities(measured, dataset.parts, dataset.labels, plan)
+    found = [ControlComparison(target.names, test, controls | models, groups)]
+    for index, layer in enumerate(test.layers):
+        own, labels = target.layer_labels(dataset.labels)[index]
+        controls = control_probabilities(measured, dataset.parts, labels, plan)
+        controls |= {name: target.split(each)[index] for name, each in models.items()}
+        asked = own[plan.tested]
+        controls = {name: each[asked] for name, each in controls.items()}
+        own_groups = None if groups is None else groups[asked]
+        found.append(ControlComparison(layer.target.names, layer, controls, own_groups))
     return found

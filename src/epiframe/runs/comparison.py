@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from epiframe.core.metrics import RANKING
 from epiframe.errors import EpiframeError
-from epiframe.evaluation.metrics import RANKING
 from epiframe.runs import wording
 from epiframe.runs.grid import Grid, grids
 from epiframe.runs.saved import Run

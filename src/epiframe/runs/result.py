@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from epiframe.apply.predict import score_columns
 from epiframe.config.compose import Settings
 from epiframe.core.examples import Examples
 from epiframe.data.load import Provenance
@@ -70,7 +69,7 @@ def _predictions(dataset: Examples, plan: Plan, test: Predictions) -> dict[str, 
     order = np.argsort(plan.tested)
     columns = dataset[plan.tested[order]].describe_rows()
     columns["label"] = [dataset.classes[label] for label in test.labels[order]]
-    columns |= score_columns(dataset.classes, test.probabilities[order], test.predicted[order])
+    columns |= test.target.output_columns(test.probabilities[order], test.predicted[order])
     if len(plan.folds) > 1:
         folds = np.repeat(np.arange(len(plan.folds)) + 1, [len(fold.test) for fold in plan.folds])
         columns["fold"] = folds[order].tolist()

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import yaml
 
+from epiframe.core.metrics import RANKING
 from epiframe.errors import EpiframeError
-from epiframe.evaluation.metrics import RANKING
 
 METRICS, REPORT, GROUPS = "metrics.json", "report.html", "groups.tsv"
 _TABLES = ("predictions.tsv", GROUPS, "members.tsv", "trials.tsv")

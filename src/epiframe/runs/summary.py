@@ -15,8 +15,8 @@ from epiframe.config.compose import Settings
 from epiframe.config.overrides import key_of
 from epiframe.config.plugin_configs import NAME
 from epiframe.core.examples import Examples
+from epiframe.core.metrics import FEWEST_GROUPS
 from epiframe.data.load import Provenance
-from epiframe.evaluation.metrics import FEWEST_GROUPS
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Committee
 from epiframe.runs.against_controls import ControlComparison
@@ -97,7 +97,7 @@ def with_scores(
 ) -> dict[str, Any]:
     """`describe`'s facts with all that training and the controls found, down to the verdict."""
     metrics, layers = assessment.metrics() | facts, assessment.final.predictor.layers
-    metrics["thresholds"] = [layer.threshold for layer in layers]
+    metrics["thresholds"] = [layer.target.threshold for layer in layers]
     metrics["cache"] = {"reused": assessment.final.features.cache.reused}
     metrics["ensembles"] = [_ensemble(layer) for layer in layers]
     if any(explanations := [layer.explanation for layer in assessment.final.layers]):

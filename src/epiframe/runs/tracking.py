@@ -11,7 +11,7 @@ from filelock import FileLock
 from epiframe import progress
 from epiframe.config.plugin_configs import NAME
 from epiframe.config.recipe import listing_key
-from epiframe.evaluation.metrics import RANKING
+from epiframe.core.metrics import RANKING
 from epiframe.files import atomic, cache_folder
 from epiframe.runs import store
 from epiframe.runs.result import Result

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from epiframe.evaluation.metrics import FEWEST_GROUPS
+from epiframe.core.metrics import FEWEST_GROUPS
 
 HEADINGS = {
     "auroc": "AUROC",

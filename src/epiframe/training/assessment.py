@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from epiframe.core.examples import Examples
+from epiframe.core.metrics import Metrics
+from epiframe.core.target import target_for
 from epiframe.encoders.features import Features
-from epiframe.evaluation.metrics import Metrics
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Predictions
 from epiframe.stopwatch import Stopwatch
@@ -49,10 +50,16 @@ def assess(
     if recipe.budget:
         others = [fold.train for fold in plan.folds if not np.array_equal(fold.train, plan.final)]
         labels = dataset.labels[np.concatenate([plan.final, *others])]
-        recipe.budget.rows_to_come = len(labels) + (len(recipe.pools) - 1) * int((labels > 0).sum())
+        asked = target_for(dataset.classes, len(recipe.pools)).layer_labels(labels)
+        recipe.budget.rows_to_come = sum(int(own.sum()) for own, _ in asked)
+    # One for all folds: a fold whose training rows are short of a class has more of it to test, so
+    # each fold's own shares would rank the pooled test rows the wrong way round.
+    population = dataset.labels[np.unique(np.concatenate([fold.train for fold in plan.folds]))]
 
     def train_on(rows: np.ndarray, title: str) -> Trained:
-        trained = train(dataset[rows], plan.groups[rows], features, recipe, title, stopwatch)
+        trained = train(
+            dataset[rows], plan.groups[rows], population, features, recipe, title, stopwatch
+        )
         for layer in trained.layers:
             trial_counts.update(layer.trial_counts())
             tried[layer.title] = {r.member.name: len(r.member.space) for r in layer.reports}

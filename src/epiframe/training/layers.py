@@ -6,12 +6,12 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.core.examples import Examples
+from epiframe.core.target import target_for
 from epiframe.encoders.features import Features
 from epiframe.model.committee import (
     Predictions,
     Predictor,
     from_layers,
-    join_layers,
     plain_scorer,
 )
 from epiframe.stopwatch import Stopwatch
@@ -33,7 +33,7 @@ class Trained:
 
     def predict(self, rows: Examples) -> Predictions:
         found = self.predictor.predict_proba(plain_scorer(self.features, rows))
-        return Predictions.of(self.predictor, rows.labels, found)
+        return Predictions.of(self.predictor.target, rows.labels, found)
 
     def validation(self) -> Predictions:
         return self._with_own_rows([layer.validation for layer in self.layers])
@@ -51,29 +51,31 @@ class Trained:
                 others = plain_scorer(self.features, self.rows[~own])
                 whole[~own] = layer.committee.predict_proba(others)
             by_layer.append(whole)
-        found = by_layer[0] if len(by_layer) == 1 else join_layers(*by_layer)
-        return Predictions.of(self.predictor, self.rows.labels, found)
+        target = self.predictor.target
+        return Predictions.of(target, self.rows.labels, target.join(by_layer))
 
 
 def train(
     rows: Examples,
     groups: np.ndarray,
+    population: np.ndarray,
     features: Features,
     recipe: Recipe,
     title: str,
     stopwatch: Stopwatch,
 ) -> Trained:
-    everything, hits = np.ones(len(rows), bool), rows.labels > 0
-    stages = [(title, everything, rows)]
-    if len(recipe.pools) == 2:
-        first = replace(rows, labels=1 * hits, classes=(rows.classes[0], "other"))
-        second = replace(rows, labels=rows.labels - 1, classes=rows.classes[1:])[hits]
-        stages = [(f"{title}, layer 1", everything, first), (f"{title}, layer 2", hits, second)]
-    layers = [
-        train_pool(pool, make_task(data, groups[own], features, recipe), recipe, name, stopwatch)
-        for pool, (name, own, data) in zip(recipe.pools, stages, strict=True)
-    ]
-    return Trained(rows, features, layers, [own for _, own, _ in stages])
+    """Scores are calibrated to the classes' shares among the labels of `population`."""
+    target = target_for(rows.classes, len(recipe.pools))
+    asked, whole = target.layer_labels(rows.labels), target.layer_labels(population)
+    layers = []
+    for index, (layer, pool) in enumerate(zip(target.layers, recipe.pools, strict=True)):
+        (own, labels), (counted, all_labels) = asked[index], whole[index]
+        data = replace(rows, labels=labels, classes=layer.names)[own]
+        task = make_task(data, groups[own], features, recipe)
+        name = title if layer is target else f"{title}, layer {index + 1}"
+        shares = layer.shares(all_labels[counted])
+        layers.append(train_pool(pool, task, shares, recipe, name, stopwatch))
+    return Trained(rows, features, layers, [own for own, _ in asked])
 
 
 def _jackknife(layer: TrainedPool) -> np.ndarray:

@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from epiframe import cluster
 from epiframe.core.examples import Examples
+from epiframe.core.target import Classes
 from epiframe.data.shifted import Copies
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
@@ -84,11 +85,6 @@ def named_failures(who: str) -> Iterator[None]:
         raise MemberError(f"{cause} Check its parameters.") from error
 
 
-def class_weights(labels: np.ndarray) -> np.ndarray:
-    counts = np.bincount(labels)
-    return np.asarray(counts.mean() / counts[labels])
-
-
 @dataclass(frozen=True, eq=False)
 class Task:
     """Training rows, with all that a fit may need to know about them."""
@@ -99,6 +95,10 @@ class Task:
     folds: np.ndarray
     weights: np.ndarray | None
     copies: Copies | None = None  # members are fitted on these too; nothing is scored on them
+
+    @property
+    def target(self) -> Classes:
+        return Classes(self.rows.classes)
 
     def __getitem__(self, subset: np.ndarray) -> "Task":
         weights = None if self.weights is None else self.weights[subset]
@@ -111,7 +111,7 @@ class Task:
             return self
         rows, owners = self.copies.appended_to(self.rows)
         groups, folds = self.groups[owners], self.folds[owners]
-        return Task(rows, self.features, groups, folds, class_weights(rows.labels))
+        return Task(rows, self.features, groups, folds, self.target.weights(rows.labels))
 
     @cached_property
     def digest(self) -> str:

@@ -9,11 +9,12 @@ from sklearn.base import clone
 
 from epiframe import progress, threads
 from epiframe.core.examples import Examples
+from epiframe.core.metrics import Metrics
+from epiframe.core.target import Classes
 from epiframe.data.shifted import Copies
 from epiframe.encoders.features import Features
 from epiframe.evaluation.folds import inner_folds
-from epiframe.evaluation.metrics import Metrics, best_threshold, measure
-from epiframe.model.committee import Committee, FittedMember, decide
+from epiframe.model.committee import Committee, FittedMember
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.budget import Budget
 from epiframe.training.members import (
@@ -21,7 +22,6 @@ from epiframe.training.members import (
     Member,
     Space,
     Task,
-    class_weights,
     fit_member,
     named_failures,
     own_part,
@@ -30,8 +30,6 @@ from epiframe.training.selection import Validator, explain
 from epiframe.training.spread import spread
 from epiframe.training.survey import Survey
 from epiframe.training.tuning import Choice, Subject, Trial, Tuner
-
-_MOST_KEPT_SCORES = 20_000
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class MemberReport:
 class TrainedPool:
     title: str
     committee: Committee
-    validation: np.ndarray  # cross-fitted probabilities for the task's rows
+    validation: np.ndarray  # calibrated, cross-fitted probabilities for the task's rows
     reports: list[MemberReport]
     task: Task
     ensemble_trials: list[Trial]
@@ -80,14 +78,21 @@ class TrainedPool:
 
 
 def make_task(rows: Examples, groups: np.ndarray, features: Features, recipe: Recipe) -> Task:
-    weights = class_weights(rows.labels) if recipe.balance != "none" else None
-    folds = inner_folds(groups, rows.labels, recipe.seed)
+    target = Classes(rows.classes)
+    weights = target.weights(rows.labels) if recipe.balance != "none" else None
+    folds = inner_folds(groups, target.strata(rows.labels), recipe.seed)
     return Task(rows, features, groups, folds, weights, recipe.copies)
 
 
 def train_pool(
-    members: list[Member], task: Task, recipe: Recipe, title: str, stopwatch: Stopwatch
+    members: list[Member],
+    task: Task,
+    shares: np.ndarray,
+    recipe: Recipe,
+    title: str,
+    stopwatch: Stopwatch,
 ) -> TrainedPool:
+    """Its scores are probabilities for rows whose classes have these `shares`."""
     labels = task.rows.labels
     validator = Validator(task, recipe.tuner, recipe.metric, recipe.seed, title)
     with stopwatch("fit"):
@@ -111,14 +116,14 @@ def train_pool(
 
         fitted = spread(refit, [tuned[index] for index in used], task.features.cache.is_on)
 
-    false_alarms = [_thinned(1 - validation[labels == c, c]) for c in range(validation.shape[1])]
-    committee = Committee(fitted, ensemble, _threshold(labels, validation), false_alarms)
+    target = task.target.fitted(labels, validation, shares)
+    committee, validation = Committee(fitted, ensemble, target), target.calibrated(validation)
     details = ensemble.describe_members() if hasattr(ensemble, "describe_members") else {}
     reports = [
         MemberReport(
             tuned[index],
             each.key,
-            _measure_alone(labels, each.choice.probabilities),
+            _measure_alone(task, each.choice.probabilities),
             each.stopwatch.seconds,
             each.choice.trials,
             index in used,
@@ -160,15 +165,6 @@ def members_used(ensemble: Any, members: int) -> list[int]:
     return [int(index) for index in getattr(ensemble, "members_", range(members))]
 
 
-def _threshold(labels: np.ndarray, probabilities: np.ndarray) -> float | None:
-    return best_threshold(labels == 1, probabilities[:, 1]) if probabilities.shape[1] == 2 else None
-
-
-def _measure_alone(labels: np.ndarray, probabilities: np.ndarray) -> Metrics:
-    return measure(labels, probabilities, decide(probabilities, _threshold(labels, probabilities)))
-
-
-def _thinned(scores: np.ndarray) -> np.ndarray:
-    """Evenly spaced ranks of the scores, which keep their quantiles."""
-    kept = min(len(scores), _MOST_KEPT_SCORES)
-    return np.sort(scores)[np.linspace(0, len(scores) - 1, kept).round().astype(int)]
+def _measure_alone(task: Task, outputs: np.ndarray) -> Metrics:
+    target = task.target.with_best_threshold(task.rows.labels, outputs)
+    return target.measure(task.rows.labels, outputs, target.decide(outputs))

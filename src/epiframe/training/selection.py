@@ -8,7 +8,6 @@ from typing import NamedTuple
 from epiframe import progress
 from epiframe.ensembles.blend import MOST_MEMBERS
 from epiframe.errors import EpiframeError, require_choice
-from epiframe.evaluation.metrics import ranking
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.budget import Budget
 from epiframe.training.members import Member, OutOfTimeError, Task
@@ -146,7 +145,7 @@ class _Explorer:
             return
         self.found[member] = found
         labels, probabilities = self.task.rows.labels, found.choice.probabilities
-        self.scores[member] = ranking(self.validator.metric, labels, probabilities)
+        self.scores[member] = self.task.target.score(self.validator.metric, labels, probabilities)
 
     def _watchdog(self) -> Callable[[float], None]:
         def check(_: float) -> None:

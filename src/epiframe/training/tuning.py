@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epiframe.errors import EpiframeError, require_integer, require_number
-from epiframe.evaluation.metrics import ranking
 from epiframe.training.members import Candidate, Space, Task
 
 Evaluate = Callable[[list[Candidate]], list[np.ndarray]]
@@ -137,7 +136,9 @@ class _Search:
             self._probabilities.append(probabilities)
             self._fold_scores.append(
                 [
-                    ranking(self._metric, self._task.rows.labels[held], probabilities[held])
+                    self._task.target.score(
+                        self._metric, self._task.rows.labels[held], probabilities[held]
+                    )
                     for held in self._task.held_out
                 ]
             )

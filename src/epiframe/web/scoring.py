@@ -21,7 +21,6 @@ from epiframe.data.fasta import read_fasta, read_records, read_side_by_side
 from epiframe.data.inputs import batches
 from epiframe.data.sliding import Slider, fasta_tracks
 from epiframe.encoders.batch import reads_rows
-from epiframe.model.committee import TwoLayers
 from epiframe.model.model import Model
 from epiframe.web import schema
 from epiframe.web.reading import checked_lengths, unpacked_sizes
@@ -38,7 +37,7 @@ def window_of(model: Model) -> int | None:
 
 
 def has_background(model: Model) -> bool:
-    return len(model.classes) == 2 or isinstance(model.predictor, TwoLayers)
+    return model.target.background is not None
 
 
 class Scoring:
@@ -75,7 +74,7 @@ class Scoring:
                 for _ in stage(scanner, writer, rows, lengths) if rows.any() else ():
                     self.progress = writer.windows / self._total
                     yield
-        negatives = model.predictor.layers[0].false_alarms[background or 0]
+        negatives = model.target.layers[0].false_alarms[background or 0]
         self.summary = schema.Summary(
             sequences=len(lengths),
             windows=writer.windows,
@@ -94,7 +93,7 @@ class Scoring:
             return None, None
         background = background_class(model, name)
         if fpr is None and has_background(model):
-            return background, model.predictor.layers[0].threshold
+            return background, model.target.layers[0].threshold
         return background, threshold_at(model, background, fpr)
 
     def _score_whole(
@@ -135,11 +134,12 @@ class Scoring:
         predictor = self._model.predictor
         if self._options.fpr is None and self._options.background is None:
             return predictor.decide(found)
-        choose = (
-            predictor.decide_among_hits if isinstance(predictor, TwoLayers) else scanner.likeliest
-        )
         is_call = scanner.scores(found) >= scanner.threshold
-        return np.where(is_call, choose(found), scanner.background or 0)
+        return np.where(
+            is_call,
+            predictor.target.decide_among_hits(found, scanner.background),
+            scanner.background or 0,
+        )
 
     def _scan(
         self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray

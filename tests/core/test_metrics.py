@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from epiframe.evaluation.metrics import best_threshold, measure
+from epiframe.core.metrics import best_threshold, measure
 
 TIED_ROWS = st.lists(st.tuples(st.booleans(), st.integers(0, 8)), max_size=40).map(
     lambda rows: np.array([(0, 3), (1, 5), *rows]).T
