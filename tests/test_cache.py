@@ -1,14 +1,18 @@
 """The cache of features and members, and going on after a fault."""
 
+import importlib
 import os
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import cli, read_tsv, write_table
+from sklearn.ensemble import BaggingClassifier
+from support import cli, in_new_process, read_tsv, write_table
 
 import epiframe
-from epiframe import cache
+from epiframe import cache, fingerprint, plugins
 from epiframe.encoders import Kmer
 from epiframe.learners import Logistic
 
@@ -47,7 +51,7 @@ def test_any_change_gives_what_an_empty_cache_would(change, monkeypatch, fits):
     if change == "data":
         Path("rows.tsv").write_text(Path("rows.tsv").read_text().replace("GATC", "GATG", 50))
     elif change == "code":
-        monkeypatch.setattr(cache, "_code_version", lambda package: "edited")
+        monkeypatch.setattr(fingerprint, "_own_code", lambda: "edited")
     else:
         settings.append(change)
     cached = epiframe.run(settings)
@@ -118,3 +122,112 @@ def test_a_cache_that_cannot_be_written_costs_only_time(monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", full)
     assert epiframe.run([*write_table(), "model=lr"]).metrics["test"]["auroc"] > 0.9
     assert not list(Path("cache/members").iterdir())
+
+
+MODEL = """
+from sklearn.linear_model import LogisticRegression
+{top}
+
+class Mine(LogisticRegression):
+    def fit(self, X, y):
+        {inside}
+        return super().fit(X, relabel(y))
+"""
+HELPER = "def relabel(y):\n    return abs({} - y)\n"
+CUSTOM = ["model=custom", "model._target_=mine.Mine", "model.C=1000", "encoder.k=4", "n_jobs=1"]
+RUN = """
+import sys, epiframe, epiframe.runs.tracking
+epiframe.runs.tracking.record = lambda result: None
+def run():
+    metrics = epiframe.run(sys.argv[1:]).metrics
+    print(metrics["test"]["auroc"] > 0.5, metrics["cache"]["reused"])
+run()
+"""
+
+
+def test_an_edited_helper_is_fitted_again_and_an_unchanged_one_is_not():
+    Path("mine.py").write_text(MODEL.format(top="from helper import relabel", inside=""))
+    Path("helper.py").write_text(HELPER.format(0))
+    Path("once.py").write_text(RUN)
+    settings = [*write_table(), *CUSTOM]
+    found = [in_new_process("once.py", *settings).stdout for _ in range(2)]
+    Path("helper.py").write_text(HELPER.format(1))
+    found.append(in_new_process("once.py", *settings).stdout)
+    assert found == ["True 0\n", "True 2\n", "False 0\n"]
+
+
+@pytest.fixture
+def key_of(monkeypatch):
+    """The key that a new process would give to a value, written as an expression over `mine`."""
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    fingerprint._own_code()
+
+    def forget():
+        for name in [name for name in sys.modules if name.startswith(("mine", "helper"))]:
+            del sys.modules[name]
+        importlib.invalidate_caches()
+
+    def key(expression="mine.Mine()"):
+        forget()
+        monkeypatch.setattr(fingerprint, "_STARTED", time.time())
+        names = {"mine": importlib.import_module("mine"), "Bagging": BaggingClassifier}
+        return fingerprint.lasting_key(eval(expression, names))
+
+    yield key
+    forget()
+
+
+@pytest.mark.parametrize(
+    ("top", "inside", "helper", "value"),
+    [
+        ("from helper import relabel", "", "helper.py", "mine.Mine()"),
+        ("", "from helper import relabel", "helper.py", "mine.Mine()"),
+        ("", "from helper.inner import relabel", "helper/inner.py", "mine.Mine()"),
+        ("import helper_user", "", "helper.py", "mine.Mine()"),
+        ("import helper", "", "helper.py", "Bagging(Bagging(mine.Mine()))"),
+        ("import helper", "", "helper.py", "Bagging([{'f': mine.helper.relabel}])"),
+    ],
+    ids=["top", "in a function", "namespace", "indirect", "nested", "function"],
+)
+def test_a_key_covers_all_imported_code(top, inside, helper, value, key_of):
+    Path("mine.py").write_text(MODEL.format(top=top, inside=inside))
+    Path("helper_user.py").write_text("import helper")
+    Path(helper).parent.mkdir(exist_ok=True)
+    Path(helper).write_text(HELPER.format(0))
+    os.utime(helper, (1000, 1000))
+    first = key_of(value)
+    assert key_of(value) == first is not None
+
+    Path(helper).write_text(HELPER.format(1))
+    os.utime(helper, (1000, 1000))
+    assert key_of(value) is None  # Python still runs the old bytecode
+    os.utime(helper, (2000, 2000))
+    assert key_of(value) not in (first, None)
+
+
+def test_code_that_cannot_be_told_has_no_key(key_of, monkeypatch):
+    Path("helper.py").write_text(HELPER.format(0))
+    for inside in ("relabel = __import__('helper').relabel", "import helper_elsewhere"):
+        Path("mine.py").write_text(MODEL.format(top="", inside=inside))
+        assert key_of() is None
+    Path("mine.py").write_text(MODEL.format(top="from helper import relabel", inside=""))
+    assert key_of("Bagging(lambda: 0)") is None
+    assert key_of() is not None
+    model = sys.modules["mine"].Mine()
+    with monkeypatch.context() as notebook:
+        notebook.delattr(sys.modules["__main__"], "__file__")
+        assert fingerprint.lasting_key(model) is None
+        assert fingerprint.lasting_key(BaggingClassifier()) is not None
+    time.sleep(0.02)  # a file's clock is coarse
+    Path("helper.py").write_text(HELPER.format(10))  # and the old one stays imported
+    assert fingerprint.lasting_key(model) is None
+
+
+def test_a_plugin_inside_joined_is_part_of_the_key(monkeypatch):
+    asked = []
+    monkeypatch.setattr(fingerprint, "_other_code", lambda packages: asked.extend(packages))
+    fingerprint.lasting_key(plugins.find("encoder", "joined").build({"encoders": ["RCKmer"]}))
+    assert "epiframe_descriptors" in asked
+    monkeypatch.undo()
+    assert fingerprint.lasting_key(plugins.find("encoder", "RCKmer").build({})) is not None

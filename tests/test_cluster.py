@@ -16,7 +16,7 @@ from support import cli, random_dna, read_tsv, write_fasta, write_table
 
 import epiframe
 from epiframe import cluster, threads
-from epiframe.runs import store
+from epiframe.runs import mlflow_store as store
 
 pytest.importorskip("distributed")
 

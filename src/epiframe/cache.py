@@ -4,31 +4,29 @@ import hashlib
 import os
 import pickle
 import shutil
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
-from importlib.metadata import version
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
-import joblib
 import numpy as np
-from filelock import FileLock
 
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic, cache_folder
+from epiframe.fingerprint import lasting_key
 from epiframe.threads import Output
 
-LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "lightgbm", "xgboost")
 _DEFAULT_GIGABYTES = 10
 _SHELVES = ("features", "members", "genomes")
 
 
 class Cache:
-    """A failure to read or write an entry costs only the time to compute it."""
+    """A failure to read or write an entry costs only the time to compute it.
+
+    A result is kept only if its key, which covers the code, is the same before and after the work.
+    """
 
     def __init__(self, gigabytes: float = 0) -> None:
         self._room = gigabytes * 1e9
@@ -57,10 +55,10 @@ class Cache:
         self, components: Sequence[Any], inputs: Callable[[], Any], compute: Callable[[], Output]
     ) -> Output:
         """`compute()`, which depends on these estimators and inputs alone."""
-        if not self.is_on:
+        if not self.is_on or not (key := lasting_key(given := [components, inputs()])):
             return compute()
-        path = cache_folder("members") / f"{_key(components, inputs())}.pickle"
-        with _alone(path):
+        path = cache_folder("members") / f"{key}.pickle"
+        with _alone(key):
             with suppress(Exception):  # absent or damaged
                 content = memoryview(path.read_bytes())
                 if hashlib.sha256(content[32:]).digest() == content[:32]:
@@ -69,9 +67,8 @@ class Cache:
                     self._reused.add(path)
                     return value
             value = compute()
-            with self._writing(path) as stream:
-                body = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-                stream.writelines([hashlib.sha256(body).digest(), body])
+            if lasting_key(given) == key:
+                self._write(path, partial(_as_pickle, value))
         return value
 
     def matrices(
@@ -86,34 +83,45 @@ class Cache:
         import h5py
 
         folder, content = cache_folder("features"), inputs()
-        paths = [folder / f"{_key([encoder], content)}.h5" for encoder in encoders]
+        keys = [lasting_key([encoder, content]) for encoder in encoders]
         found = {}
-        for path in paths:
+        for index, path in ((i, folder / f"{key}.h5") for i, key in enumerate(keys) if key):
             with suppress(Exception), h5py.File(path, locking=False) as file:
                 matrix = file["features"][()]
                 if file.attrs["sha256"] == hashlib.sha256(matrix).hexdigest():
-                    found[path] = matrix
+                    found[index] = matrix
                     path.touch()
-        missing = {p: encoder for p, encoder in zip(paths, encoders, strict=True) if p not in found}
-        for path, matrix in zip(missing, compute([*missing.values()]), strict=True):
-            found[path] = matrix
-            with self._writing(path) as stream, h5py.File(stream, "w") as file:
-                file["features"] = matrix
-                file.attrs["sha256"] = hashlib.sha256(np.ascontiguousarray(matrix).data).hexdigest()
-        return [found[path] for path in paths]
+        missing = [index for index in range(len(encoders)) if index not in found]
+        for index, matrix in zip(missing, compute([encoders[i] for i in missing]), strict=True):
+            found[index] = matrix
+            if (key := keys[index]) and lasting_key([encoders[index], content]) == key:
+                self._write(folder / f"{key}.h5", partial(_as_hdf5, matrix))
+        return [found[index] for index in range(len(encoders))]
 
-    @contextmanager
-    def _writing(self, path: Path) -> Iterator[BytesIO]:
-        """An entry is made in memory, since HDF5 cannot recover from a full disk."""
+    def _write(self, path: Path, content: Callable[[], bytes | memoryview]) -> None:
         self._written.add(path)
-        with suppress(pickle.PicklingError, EpiframeError, OSError):
-            yield (stream := BytesIO())
-            with atomic(path) as partial:
-                partial.write_bytes(stream.getbuffer())
+        with suppress(pickle.PicklingError, AttributeError, TypeError, EpiframeError, OSError):
+            with atomic(path) as new:
+                new.write_bytes(content())
             self._untrimmed += path.stat().st_size
             if self._untrimmed >= self._room / 20:
                 self._untrimmed = 0
                 trim(self._room * 0.95)
+
+
+def _as_pickle(value: Any) -> bytes:
+    body = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return hashlib.sha256(body).digest() + body
+
+
+def _as_hdf5(matrix: np.ndarray) -> memoryview:
+    """Made in memory, since HDF5 cannot recover from a full disk."""
+    import h5py
+
+    with h5py.File(stream := BytesIO(), "w") as file:
+        file["features"] = matrix
+        file.attrs["sha256"] = hashlib.sha256(np.ascontiguousarray(matrix).data).hexdigest()
+    return stream.getbuffer()
 
 
 def trim(room: float) -> None:
@@ -130,34 +138,14 @@ def trim(room: float) -> None:
 
 
 @contextmanager
-def _alone(path: Path) -> Iterator[None]:
-    """Whoever needs the same entry waits for it, and does not compute it too."""
-    lock = path.with_suffix(".lock")
+def _alone(key: str) -> Iterator[None]:
+    """Whoever needs the same entry waits for it, and does not compute it too.
+
+    Entries share a few thousand locks, so that none ever has to be deleted.
+    """
+    from filelock import FileLock
+
     with ExitStack() as stack:
         with suppress(OSError):
-            stack.enter_context(FileLock(lock))
-            stack.callback(lock.unlink, missing_ok=True)
+            stack.enter_context(FileLock(cache_folder("locks") / key[:3]))
         yield
-
-
-def _key(components: Sequence[Any], inputs: Any) -> str:
-    joined = [each for one in components for each in getattr(one, "components", list)()]
-    components = [*components, *joined]
-    nested = [each for one in components for each in (one, *one.get_params().values())]
-    packages = {type(each).__module__.split(".")[0] for each in nested} - {"builtins"}
-    code = [_code_version(package) for package in sorted(packages | {"epiframe"})]
-    return str(joblib.hash([components, inputs, code], "sha1"))
-
-
-@cache
-def _code_version(package: str) -> str:
-    """Changes with any of the package's files, so also when its author edits one."""
-    if (home := getattr(sys.modules[package], "__file__", None)) is None:
-        return uuid4().hex  # typed into an interpreter
-    files = Path(home).parent.rglob("*") if Path(home).stem == "__init__" else [Path(home)]
-    stamps = [
-        (file.name, file.stat().st_size, file.stat().st_mtime_ns)
-        for file in sorted(files)
-        if "__pycache__" not in file.parts and file.is_file()
-    ]
-    return str(joblib.hash([stamps, [version(library) for library in LIBRARIES]]))

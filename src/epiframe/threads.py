@@ -2,17 +2,18 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from threading import Lock
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 _budget: ContextVar[int | None] = ContextVar("thread_budget", default=None)
+_outer_maps: ContextVar[tuple[Event, ...]] = ContextVar("outer_maps", default=())
 _blas_lock, _blas_limit, _blas_holders = Lock(), ExitStack(), 0
 
 
@@ -62,15 +63,37 @@ def single_threaded_libraries() -> Iterator[None]:
                 _blas_limit.close()
 
 
-def thread_map(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-    """Apply a function that releases the GIL to each item, sharing the budget among the calls."""
-    workers = min(budget(), len(items))
+def thread_map(
+    function: Callable[[Item], Output], items: Sequence[Item], most: int | None = None
+) -> list[Output]:
+    """Apply a function that releases the GIL to each item, sharing the budget among the calls.
+
+    Calls that only wait for a cluster may be `most` at once. After a failure or Ctrl-C no further
+    item starts, in nested maps either.
+    """
+
+    def call(item: Item) -> Output:
+        if any(ended.is_set() for ended in _outer_maps.get()):
+            raise _Abandoned
+        return function(item)
+
+    workers = min(most or budget(), len(items))
     if workers <= 1:
-        return [function(item) for item in items]
-    with limit(budget() // workers):
-        context = copy_context()
+        return [call(item) for item in items]
+    context, ended = copy_context(), Event()
+    context.run(_budget.set, max(1, budget() // workers))
+    context.run(_outer_maps.set, (*_outer_maps.get(), ended))
     executor = ThreadPoolExecutor(workers)
     try:
-        return list(executor.map(lambda item: context.copy().run(function, item), items))
+        futures = [executor.submit(context.copy().run, call, item) for item in items]
+        wait(futures, return_when=FIRST_EXCEPTION)
+        for future in filter(Future.done, futures):
+            future.result()
+        return [future.result() for future in futures]
     finally:
+        ended.set()
         executor.shutdown(cancel_futures=True)
+
+
+class _Abandoned(BaseException):
+    """Ends work whose result nobody waits for."""

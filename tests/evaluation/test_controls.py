@@ -16,7 +16,7 @@ from epiframe.evaluation import intervals
 from epiframe.evaluation.controls import control_probabilities, measurements
 from epiframe.evaluation.intervals import Bootstrap
 from epiframe.evaluation.splits import Fold, Plan, Split
-from epiframe.runs.folder import require_unfinished
+from epiframe.runs.write_folder import require_unfinished
 
 QUICK = ["model=lr", "encoder.k=4"]
 

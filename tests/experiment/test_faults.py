@@ -17,7 +17,7 @@ from epiframe.data import limits
 from epiframe.experiment import sweep
 from epiframe.experiment.launch import compose
 from epiframe.learners import Logistic
-from epiframe.runs.saved import FILES
+from epiframe.runs.layout import FILES
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])

@@ -54,7 +54,7 @@ def test_a_run_that_fails_while_saving_leaves_nothing(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("epiframe.runs.folder.write_table", interrupt)
+    monkeypatch.setattr("epiframe.runs.write_folder.write_table", interrupt)
     cli(*write_table(), *QUICK, "output=run", code=130)
     assert not Path("run").exists()
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from epiframe.cli.options import FILE
+from epiframe.cli.options import FILE, protect_inputs
 from epiframe.errors import EpiframeError
 
 if TYPE_CHECKING:
@@ -35,13 +35,11 @@ def compare(
     Only runs that share their data, split and seed are ranked against each other.
     """
     from epiframe.cli import reports
-    from epiframe.runs import comparison, saved
+    from epiframe.runs import comparison, read_folder
 
     for output in outputs:
-        beside_run = (output.resolve().parent / saved.METRICS).exists()
-        if output.is_dir() or (beside_run and output.resolve().name in saved.FILES):
-            raise EpiframeError(f"{output} is a folder, or a run's own file. Give -o another name.")
-    runs, problems = saved.find_runs([*folders, *([baseline] if baseline else [])])
+        protect_inputs(output, [])
+    runs, problems = read_folder.find_runs([*folders, *([baseline] if baseline else [])])
     base = next((run for run in runs if baseline and run.folder.samefile(baseline)), None)
     if baseline and not base:
         raise EpiframeError(f"--baseline needs one finished run's folder, and {baseline} is not.")
@@ -55,7 +53,7 @@ def compare(
 
 
 def _write(path: Path, leagues: list["League"], problems: list[str]) -> None:
-    from epiframe.runs.saved import as_columns
+    from epiframe.runs.read_folder import as_columns
     from epiframe.tables import write_table
 
     if path.suffix.lower() in (".html", ".htm"):

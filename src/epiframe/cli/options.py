@@ -8,6 +8,7 @@ import click
 
 from epiframe import threads
 from epiframe.errors import EpiframeError
+from epiframe.runs.layout import protect_results
 
 FILE = click.Path(path_type=Path)
 
@@ -53,7 +54,11 @@ def output(help: str) -> Callable[[Any], Any]:
 
 
 def protect_inputs(output: Path | None, inputs: Iterable[Path | str | None]) -> None:
-    if output is None or not output.exists():
+    """Refuse an `-o` that would replace one of the inputs, or anything of a finished run."""
+    if output is None:
+        return
+    protect_results(output)
+    if not output.exists():
         return
     if output.is_dir():
         raise EpiframeError(f"{output} is a folder. Give -o the name of a file.")

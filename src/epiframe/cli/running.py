@@ -91,13 +91,13 @@ def run(
         click.echo(yaml.safe_dump(composed, sort_keys=False, allow_unicode=True), nl=False)
     elif multirun:
         from epiframe.experiment.sweep import sweep
-        from epiframe.runs import comparison, saved
+        from epiframe.runs import comparison, read_folder
 
         folder = sweep(settings, config_dir, config_name, _watch)
         click.echo(
             f"\nResults: {folder}. `epiframe compare` saves what follows as a page or table."
         )
-        reports.print_comparison(comparison.compare(saved.find_runs([folder])[0], None))
+        reports.print_comparison(comparison.compare(read_folder.find_runs([folder])[0], None))
     else:
         with _watch() as show:
             show(launch.run(settings, config_dir, config_name))

@@ -9,7 +9,7 @@ from threading import Thread
 import click
 
 from epiframe.errors import EpiframeError
-from epiframe.runs import store
+from epiframe.runs import mlflow_store as store
 
 
 @click.command()

@@ -12,8 +12,8 @@ from epiframe.config.recipe import chosen
 from epiframe.core.examples import Examples
 from epiframe.data.load import load
 from epiframe.experiment.pipeline import run_experiment
-from epiframe.runs.folder import new_folder
 from epiframe.runs.result import Result
+from epiframe.runs.write_folder import new_folder
 
 
 class Composed(NamedTuple):

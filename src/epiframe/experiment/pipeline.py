@@ -19,11 +19,10 @@ from epiframe.evaluation.controls import measurements
 from epiframe.evaluation.splits import Split
 from epiframe.progress import task
 from epiframe.report.run_page import write_report
-from epiframe.runs import folder as run_folder
-from epiframe.runs import summary, tracking
+from epiframe.runs import summary, tracking, write_folder
 from epiframe.runs.against_controls import against_controls
+from epiframe.runs.layout import METRICS, REPORT
 from epiframe.runs.result import Result
-from epiframe.runs.saved import METRICS, REPORT
 from epiframe.stopwatch import Stopwatch
 from epiframe.tables import write_json
 from epiframe.training.assessment import assess
@@ -40,12 +39,12 @@ def prepare(settings: Settings, arguments: Sequence[str]) -> Recipe:
 
 def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -> Result:
     stopwatch, seed = Stopwatch(), settings["seed"]
-    with run_folder.claimed(folder) as staging, threads.limit(settings["n_jobs"]):
+    with write_folder.claimed(folder) as staging, threads.limit(settings["n_jobs"]):
         recipe = prepare(settings, arguments)
         with stopwatch("total"), cluster.connected(settings["cluster"]):
             with stopwatch("load"):
                 dataset, provenance = load(*chosen(settings, "dataset"), seed)
-                run_folder.require_unfinished(folder, dataset.artifacts)
+                write_folder.require_unfinished(folder, dataset.artifacts)
             with stopwatch("split"), task("Finding related rows"):
                 split = dict(settings["split"])
                 plan = Split(split.pop(NAME), **split).plan(dataset, seed)
@@ -67,7 +66,7 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
             with stopwatch("save"), task("Saving"):
                 result = Result.of(folder, settings, metrics, dataset, provenance, plan, assessment)
                 replay = replay_settings(settings, recipe, assessment)
-                run_folder.write_files(result, replay, staging)
+                write_folder.write_files(result, replay, staging)
         metrics["seconds"] = {stage: round(s, 3) for stage, s in stopwatch.seconds.items()}
         write_report(staging / REPORT, result, held, dataset, plan, measured)
         write_json(staging / METRICS, metrics)

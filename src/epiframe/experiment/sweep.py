@@ -19,9 +19,11 @@ from epiframe.config.compose import Composer, as_settings
 from epiframe.errors import EpiframeError
 from epiframe.experiment.launch import Composed, compose, output_folder
 from epiframe.experiment.pipeline import prepare, run_experiment
-from epiframe.runs.folder import require_unfinished
+from epiframe.fingerprint import content_key
+from epiframe.runs.layout import METRICS, UNFINISHED
+from epiframe.runs.read_folder import Run
 from epiframe.runs.result import Result
-from epiframe.runs.saved import METRICS, Run
+from epiframe.runs.write_folder import require_unfinished
 from epiframe.tables import text_output
 
 # Wraps each job of a sweep, in whichever process runs it, and is handed the job's result.
@@ -55,7 +57,7 @@ def sweep(
         limits, share = _side_by_side(jobs)
         lines += [*limits, f"hydra.sweep.dir={overrides.literal(folder)}"]
         run_job = partial(_job, watcher, composer.options, share)
-        with _resumable(folder, repr([job.settings | {"n_jobs": None} for job in jobs])):
+        with _resumable(folder, content_key([job.settings | {"n_jobs": None} for job in jobs])):
             composer.hydra.multirun(composer.config_name, run_job, lines, False)
     except HydraException as error:
         raise EpiframeError(f"Cannot run the sweep: {error}") from error
@@ -77,7 +79,7 @@ def _side_by_side(jobs: list[Composed]) -> tuple[list[str], int | None]:
 @contextmanager
 def _resumable(folder: Path, settings: str) -> Iterator[None]:
     """A sweep that was cut short goes on in its folder. Any other must not find results there."""
-    marker = folder / ".unfinished"
+    marker = folder / UNFINISHED
     if not (marker.is_file() and marker.read_text(encoding="utf-8") == settings):
         require_unfinished(folder)
         with text_output(marker) as file:

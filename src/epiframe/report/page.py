@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from epiframe.report import charts
 from epiframe.report.svg import Canvas
-from epiframe.runs.grid import Grid
+from epiframe.runs.heat_map import Grid
 from epiframe.runs.wording import HEADINGS, cell
 from epiframe.tables import text_output
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from epiframe.report import charts
 from epiframe.report.page import Figure, Section, Table, grid_figure
-from epiframe.runs.folder import member_rows
-from epiframe.runs.grid import grids
+from epiframe.runs.heat_map import grids
 from epiframe.runs.result import Result
 from epiframe.runs.wording import HEADINGS
+from epiframe.runs.write_folder import member_rows
 from epiframe.training.pool import MemberReport
 from epiframe.training.tuning import Trial
 

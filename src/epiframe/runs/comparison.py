@@ -8,8 +8,8 @@ from typing import Any
 from epiframe.core.metrics import RANKING
 from epiframe.errors import EpiframeError
 from epiframe.runs import wording
-from epiframe.runs.grid import Grid, grids
-from epiframe.runs.saved import Run
+from epiframe.runs.heat_map import Grid, grids
+from epiframe.runs.read_folder import Run
 from epiframe.runs.wording import HEADINGS
 
 _BEATS = {True: "yes", False: "no", None: "-"}

@@ -76,6 +76,7 @@ def describe(
             "nature": provenance.nature,
             "classes": dataset.class_counts(),
             "sha256": dataset.digest(),
+            "files": list(dataset.artifacts),
         },
         "split": {
             "name": settings["split"][NAME],

@@ -13,9 +13,9 @@ from epiframe.config.plugin_configs import NAME
 from epiframe.config.recipe import listing_key
 from epiframe.core.metrics import RANKING
 from epiframe.files import atomic, cache_folder
-from epiframe.runs import store
+from epiframe.runs import mlflow_store as store
+from epiframe.runs.layout import FILES
 from epiframe.runs.result import Result
-from epiframe.runs.saved import FILES
 from epiframe.training.pool import MemberReport
 
 _COLUMNS = {

@@ -15,8 +15,8 @@ from epiframe.model.committee import (
     plain_scorer,
 )
 from epiframe.stopwatch import Stopwatch
+from epiframe.training.each_member import for_each_member
 from epiframe.training.pool import Recipe, TrainedPool, make_task, train_pool
-from epiframe.training.spread import spread
 from epiframe.training.validation import leave_one_out
 
 
@@ -81,6 +81,6 @@ def train(
 def _jackknife(layer: TrainedPool) -> np.ndarray:
     members = [report.member for report in layer.reports if report.used]
     with progress.task("Leaving out each row", len(members)) as advance:
-        found = spread(lambda member: leave_one_out(member, layer.task, advance), members)
+        found = for_each_member(lambda member: leave_one_out(member, layer.task, advance), members)
     by_name = {member.name: result for member, result in zip(members, found, strict=True)}
     return layer.committee.predict_proba(lambda member: by_name[member.name])

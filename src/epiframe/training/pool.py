@@ -17,6 +17,7 @@ from epiframe.evaluation.folds import inner_folds
 from epiframe.model.committee import Committee, FittedMember
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.budget import Budget
+from epiframe.training.each_member import for_each_member
 from epiframe.training.members import (
     Candidate,
     Member,
@@ -27,7 +28,6 @@ from epiframe.training.members import (
     own_part,
 )
 from epiframe.training.selection import Validator, explain
-from epiframe.training.spread import spread
 from epiframe.training.survey import Survey
 from epiframe.training.tuning import Choice, Subject, Trial, Tuner
 
@@ -114,7 +114,7 @@ def train_pool(
             advance(1)
             return replace(fitted, name=member.name)
 
-        fitted = spread(refit, [tuned[index] for index in used], task.features.cache.is_on)
+        fitted = for_each_member(refit, [tuned[index] for index in used], task.features.cache.is_on)
 
     target = task.target.fitted(labels, validation, shares)
     committee, validation = Committee(fitted, ensemble, target), target.calibrated(validation)

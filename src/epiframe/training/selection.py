@@ -10,8 +10,8 @@ from epiframe.ensembles.blend import MOST_MEMBERS
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.budget import Budget
+from epiframe.training.each_member import for_each_member
 from epiframe.training.members import Member, OutOfTimeError, Task
-from epiframe.training.spread import spread
 from epiframe.training.survey import Survey
 from epiframe.training.tuning import Choice, Subject, Tuner
 from epiframe.training.validation import Advance, CrossValidator
@@ -58,7 +58,7 @@ class Validator:
                 share = 1 / (self.trials(member) or 1)
                 return self.one(member, lambda trials: advance(trials * share))
 
-            return spread(validate, members, self.task.features.cache.is_on)
+            return for_each_member(validate, members, self.task.features.cache.is_on)
 
     def within(self, budget: Budget, members: Sequence[Member]) -> list[Validated]:
         if not isinstance(budget.limit, Mapping):

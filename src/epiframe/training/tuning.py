@@ -1,4 +1,4 @@
-"""Searches the parameters of a member or an ensemble with Optuna, on out-of-fold scores."""
+"""Searches the parameters of a member or an ensemble by out-of-fold scores."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epiframe.errors import EpiframeError, require_integer, require_number
+from epiframe.fingerprint import content_key
 from epiframe.training.members import Candidate, Space, Task
 
 Evaluate = Callable[[list[Candidate]], list[np.ndarray]]
@@ -66,97 +67,83 @@ class Tuner:
     def choose(self, subject: Subject, task: Task, metric: str, seed: int) -> Choice:
         if self.name == "none" or not subject.space:
             return Choice({}, subject.evaluate([{}])[0], [])
-        search = _Search(subject, task, metric, seed, bayesian=self.name == "tpe")
+        search = _Search(subject, task, metric)
         if self.name == "layered":
             search.layered()
         else:
-            search.tpe(self.expected_trials(subject.space, subject.key), self.seconds)
+            search.tpe(self.expected_trials(subject.space, subject.key), self.seconds, seed)
         return search.result()
 
 
 class _Search:
-    """One in-memory study. Optuna sees each parameter as an index into its list of values."""
+    """The candidates tried so far. None is evaluated twice."""
 
-    def __init__(
-        self, subject: Subject, task: Task, metric: str, seed: int, bayesian: bool
-    ) -> None:
-        import optuna
-
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
+    def __init__(self, subject: Subject, task: Task, metric: str) -> None:
         _, self._space, self._own_values, self._evaluate = subject
         self._task, self._metric = task, metric
-        self._values: dict[str, list[Any]] = {}
-        for name, grid in (item for group in self._space for item in group.items()):
-            values = self._values.setdefault(name, [])
-            values += [value for value in grid if value not in values]
-        self._distributions: dict[str, Any] = {}
-        for name, values in self._values.items():
-            if all(isinstance(value, int | float) for value in values):
-                values.sort()
-                self._distributions[name] = optuna.distributions.IntDistribution(0, len(values) - 1)
-            else:
-                indices = range(len(values))
-                self._distributions[name] = optuna.distributions.CategoricalDistribution(indices)
-        sampler = optuna.samplers.TPESampler if bayesian else optuna.samplers.RandomSampler
-        self._study = optuna.create_study(direction="maximize", sampler=sampler(seed=seed))
         self._trials: list[Trial] = []
-        self._probabilities: list[np.ndarray] = []
-        self._fold_scores: list[list[float]] = []
-        self._known: dict[str, int] = {}
+        self._probabilities: dict[str, np.ndarray] = {}
+        self._fold_scores: dict[str, list[float]] = {}
+
+    @property
+    def _best(self) -> Candidate:
+        return max(self._trials, key=lambda trial: trial.score).candidate if self._trials else {}
 
     def layered(self) -> None:
         """Try one group's whole grid, fix its best values, and go on to the next group."""
         for step, group in enumerate(self._space):
-            fixed = self._study.best_params if self._trials else {}
-            asked = []
-            for values in product(*group.values()):
-                indices = {n: self._values[n].index(v) for n, v in zip(group, values, strict=True)}
-                self._study.enqueue_trial(point := fixed | indices)
-                asked.append(self._study.ask({name: self._distributions[name] for name in point}))
-            self._tell(asked, step)
+            points = (dict(zip(group, values, strict=True)) for values in product(*group.values()))
+            self._try([self._best | point for point in points], step)
 
-    def tpe(self, trials: int | None, seconds: float | None) -> None:
-        started, size = time.monotonic(), prod(map(len, self._values.values()))
+    def tpe(self, trials: int | None, seconds: float | None, seed: int) -> None:
+        """Optuna sees each parameter as an index into its list of values."""
+        import optuna
+        from optuna.distributions import CategoricalDistribution, IntDistribution
+
+        distinct: dict[str, dict[str, Any]] = {}
+        for name, grid in (item for group in self._space for item in group.items()):
+            distinct.setdefault(name, {}).update({content_key(value): value for value in grid})
+        values = {name: list(grid.values()) for name, grid in distinct.items()}
+        distributions: dict[str, Any] = {}
+        for name, grid in values.items():
+            distributions[name] = CategoricalDistribution(range(len(grid)))
+            if all(isinstance(value, int | float) for value in grid):
+                grid.sort()
+                distributions[name] = IntDistribution(0, len(grid) - 1)
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        sampler = optuna.samplers.TPESampler(seed=seed)
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        started, size = time.monotonic(), prod(map(len, values.values()))
         while trials is None or len(self._trials) < trials:
-            self._tell([self._study.ask(self._distributions)], step=0)
+            asked = study.ask(distributions)
+            self._try([{name: values[name][index] for name, index in asked.params.items()}], step=0)
+            study.tell(asked, self._trials[-1].score)
             out_of_time = seconds is not None and time.monotonic() - started >= seconds
-            if out_of_time or len(self._known) == size:
+            if out_of_time or len(self._probabilities) == size:
                 break
 
-    def _tell(self, asked: list[Any], step: int) -> None:
-        candidates = [
-            {name: self._values[name][index] for name, index in trial.params.items()}
-            for trial in asked
-        ]
-        keys = [repr(self._own_values | candidate) for candidate in candidates]
-        new = {key: c for key, c in zip(keys, candidates, strict=True) if key not in self._known}
-        started = time.monotonic()
+    def _try(self, candidates: list[Candidate], step: int) -> None:
+        keys = [content_key(self._own_values | candidate) for candidate in candidates]
+        new = {k: c for k, c in zip(keys, candidates, strict=True) if k not in self._probabilities}
+        started, labels = time.monotonic(), self._task.rows.labels
         for key, probabilities in zip(new, self._evaluate([*new.values()]), strict=True):
-            self._known[key] = len(self._probabilities)
-            self._probabilities.append(probabilities)
-            self._fold_scores.append(
-                [
-                    self._task.target.score(
-                        self._metric, self._task.rows.labels[held], probabilities[held]
-                    )
-                    for held in self._task.held_out
-                ]
-            )
+            self._probabilities[key] = probabilities
+            self._fold_scores[key] = [
+                self._task.target.score(self._metric, labels[held], probabilities[held])
+                for held in self._task.held_out
+            ]
         seconds = (time.monotonic() - started) / max(1, len(new))
-        for trial, candidate, key in zip(asked, candidates, keys, strict=True):
-            score = float(_mean(np.array(self._fold_scores[self._known[key]])))
-            self._study.tell(trial, score)
+        for candidate, key in zip(candidates, keys, strict=True):
+            score = float(_mean(np.array(self._fold_scores[key])))
             self._trials.append(Trial(step, candidate, score, seconds if key in new else 0.0))
 
     def result(self) -> Choice:
         # The best of many noisy scores flatters itself, so no fold chooses its own candidate.
-        scores = np.array(self._fold_scores)
-        probabilities = np.empty_like(self._probabilities[0])
+        scores, tried = np.array([*self._fold_scores.values()]), [*self._probabilities.values()]
+        probabilities = np.empty_like(tried[0])
         for fold, held in enumerate(self._task.held_out):
-            chosen = _mean(np.delete(scores, fold, axis=1)).argmax()
-            probabilities[held] = self._probabilities[chosen][held]
-        best = self._trials[self._study.best_trial.number]
-        return Choice(best.candidate, probabilities, self._trials)
+            probabilities[held] = tried[_mean(np.delete(scores, fold, axis=1)).argmax()][held]
+        return Choice(self._best, probabilities, self._trials)
 
 
 def _mean(fold_scores: np.ndarray) -> np.ndarray:

@@ -15,10 +15,8 @@ import yaml
 
 from epiframe.core.metrics import RANKING
 from epiframe.errors import EpiframeError
+from epiframe.runs.layout import GROUPS, METRICS, SETTINGS
 
-METRICS, REPORT, GROUPS = "metrics.json", "report.html", "groups.tsv"
-_TABLES = ("predictions.tsv", GROUPS, "members.tsv", "trials.tsv")
-FILES = ("model.skops", *_TABLES, "run.yaml", REPORT, METRICS)
 _DEEPEST = 3  # as in multirun/DATE/TIME/JOB
 
 
@@ -37,7 +35,7 @@ class Run:
         with _reading(folder / METRICS) as path:
             metrics = json.loads(path.read_text(encoding="utf-8-sig"))
             _require_known_shape(metrics)
-        with _reading(folder / "run.yaml") as path:
+        with _reading(folder / SETTINGS) as path:
             settings = yaml.safe_load(path.read_text(encoding="utf-8-sig"))
             seed, metric = (
                 int(settings["seed"]),

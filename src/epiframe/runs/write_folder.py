@@ -15,8 +15,9 @@ from epiframe.config.plugin_configs import NAME
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic
 from epiframe.model import model_file
+from epiframe.runs.layout import FILES, GROUPS, METRICS, SETTINGS, finished_jobs
+from epiframe.runs.read_folder import as_columns
 from epiframe.runs.result import Result
-from epiframe.runs.saved import FILES, GROUPS, METRICS, as_columns
 from epiframe.tables import as_json, text_output, write_table
 
 
@@ -28,8 +29,8 @@ def require_unfinished(folder: Path, artifacts: Collection[str] = ()) -> None:
                 f"The data set wants to save '{name}' with the run. Its plugin must give a plain "
                 "file name that is none of the run's own."
             )
-    jobs = [path for path in folder.glob(f"*/{METRICS}") if path.parent.name.isdigit()]
-    if taken := jobs + [folder / name for name in (*artifacts, *FILES) if (folder / name).exists()]:
+    own = [folder / name for name in (*artifacts, *FILES) if (folder / name).exists()]
+    if taken := finished_jobs(folder) + own:
         raise EpiframeError(
             f"{taken[-1]} exists, and results are never overwritten. "
             "Choose another output=FOLDER, or delete that one."
@@ -105,7 +106,7 @@ def write_files(result: Result, replay: Settings, staging: Path) -> None:
         write_table(staging / "trials.tsv", [as_columns(trials)])
     chosen = {k: v[NAME] for k, v in replay.items() if isinstance(v, dict) and NAME in v}
     defaults = ["config", "_self_", *({f"override {k}": name} for k, name in chosen.items())]
-    with text_output(staging / "run.yaml") as file:
+    with text_output(staging / SETTINGS) as file:
         file.write("# Repeat this run with: epiframe --config-dir THIS_FOLDER --config-name run\n")
         text = yaml.safe_dump({"defaults": defaults} | replay, sort_keys=False, allow_unicode=True)
         file.write(text.replace("${", r"\${"))

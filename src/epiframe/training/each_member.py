@@ -1,9 +1,6 @@
 """Runs a job for each member of a pool, side by side."""
 
 from collections.abc import Callable, Sequence
-from contextvars import copy_context
-
-from joblib import Parallel, delayed
 
 from epiframe import cluster, progress, threads
 from epiframe.encoders.batch import width_of
@@ -12,16 +9,13 @@ from epiframe.threads import Output
 from epiframe.training.members import Member, MemberError
 
 
-def spread(
+def for_each_member(
     job: Callable[[Member], Output], members: Sequence[Member], keep_going: bool = False
 ) -> list[Output]:
     """Each job has its share of the threads. On a cluster, these threads only wait for workers.
 
     With `keep_going`, a member's failure is raised only once the others are in the cache.
     """
-    workers = min(cluster.slots(), len(members))
-    with threads.limit(max(1, threads.budget() // workers)):
-        context = copy_context()
     results: dict[Member, Output] = {}
     failures: list[MemberError] = []
 
@@ -36,7 +30,7 @@ def spread(
 
     # Wide members are slow, and would leave threads idle if they came last.
     order = sorted(members, key=lambda member: -width_of(member.effective_encoder))
-    Parallel(workers, backend="threading")(delayed(context.copy().run)(run, m) for m in order)
+    threads.thread_map(run, order, most=cluster.slots())
     if failures:
         kept = f"The other {len(results)} members are in the cache, and will not be fitted again."
         raise EpiframeError("\n".join([*map(str, failures[:5]), kept])) from failures[0]
