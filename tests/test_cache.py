@@ -14,6 +14,7 @@ from support import cli, in_new_process, read_tsv, write_table
 import epiframe
 from epiframe import cache, fingerprint, plugins
 from epiframe.encoders import Kmer
+from epiframe.encoders.features import Features
 from epiframe.learners import Logistic
 
 POOL = ["pool.encoders=[kmer,cksnap]", "model=lr", "ensemble=stacking"]
@@ -231,3 +232,24 @@ def test_a_plugin_inside_joined_is_part_of_the_key(monkeypatch):
     assert "epiframe_descriptors" in asked
     monkeypatch.undo()
     assert fingerprint.lasting_key(plugins.find("encoder", "RCKmer").build({})) is not None
+
+
+class Weighted(Kmer):
+    def __init__(self, weights=None):
+        super().__init__(k=1)
+        self.weights = weights
+
+    def get_params(self, deep=True):
+        return {"weights": self.weights}
+
+    def encode(self, counts):
+        return super().encode(counts) * self.weights.sum()
+
+
+def test_arrays_that_print_alike_do_not_share_features():
+    rows = epiframe.load_dataset(write_table(rows=20))
+    plain, heavy = Weighted(np.ones(2000)), Weighted(np.ones(2000))
+    heavy.weights[1000] = 2001
+    assert repr(plain.weights) == repr(heavy.weights)
+    features = Features(rows, False, [plain, heavy], cache.Cache.configured())
+    assert np.allclose(features.matrix([heavy], rows), 2 * features.matrix([plain], rows))

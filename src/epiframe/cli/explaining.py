@@ -9,6 +9,7 @@ from epiframe import progress
 from epiframe.cli import options
 from epiframe.cli.opening import load_model, open_rows
 from epiframe.cli.terminal import showing_progress
+from epiframe.runs.layout import protect_results
 
 
 @click.command()
@@ -106,6 +107,8 @@ def explain(
     \b
     epiframe explain run1/model.skops new.fa -o explained/
     """
+    if output:
+        protect_results(output)
     with showing_progress(table_on_stdout=output is None):
         model = load_model(model_path, trust)
         from epiframe.apply import explain, predict

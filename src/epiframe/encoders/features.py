@@ -20,13 +20,14 @@ from epiframe.encoders.batch import (
     require_memory,
     width_of,
 )
+from epiframe.fingerprint import content_key
 
 _WORKING_COPIES = 4  # kept by sequence, laid out by row, cut into folds, and in the learner
 _KEPT_BYTES = 1 << 29  # past this, counting again is cheaper than holding the matrices
 
 
 def encoder_key(encoder: Any) -> str:
-    return f"{type(encoder)}{encoder.get_params()}"
+    return content_key([type(encoder), encoder.get_params()])
 
 
 def clone(encoder: Any) -> Any:
