@@ -14,7 +14,7 @@ from epiframe.core.rows import Place
 from epiframe.data.elements import Elements
 from epiframe.data.load import load
 from epiframe.errors import EpiframeError
-from epiframe.evaluation.groups import Relations
+from epiframe.evaluation.related.relations import Relations
 
 DECOY = {"genome": "decoy", "window": 40}
 ONE, TWO = "chr1 100 200 chr1 900 950", "chr1 100 200 chr1 700 750"

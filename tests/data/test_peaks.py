@@ -17,7 +17,7 @@ from epiframe.data.bed import read_bed
 from epiframe.data.intervals import Intervals
 from epiframe.data.load import load
 from epiframe.errors import EpiframeError
-from epiframe.evaluation.groups import Relations
+from epiframe.evaluation.related.relations import Relations
 
 
 def patchy_dna(rng, patches):

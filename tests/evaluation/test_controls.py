@@ -43,7 +43,7 @@ def test_what_is_measured():
     ]
     found = measurements(Examples.from_rows(rows))
     np.testing.assert_allclose(found["gc"], [[1, 0], [0, 1 / 3]])
-    assert found["length"].tolist() == [[4, 2], [4, 3]]
+    assert found["length"].tolist() == [[2, 2], [0, 3]]
     assert found["distance"][0] == 110 and found["distance"][1] > 1e10
     assert [*measurements(Examples.from_rows([Row("a", ("AC",)), Row("b", ("GC",))]))] == ["gc"]
 

@@ -11,7 +11,7 @@ from epiframe.core.examples import Examples
 from epiframe.data import Place, Row
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.folds import inner_folds
-from epiframe.evaluation.groups import Relations
+from epiframe.evaluation.related.relations import Relations
 from epiframe.evaluation.splits import Split
 
 

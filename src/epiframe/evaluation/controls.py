@@ -1,17 +1,18 @@
-"""Rivals that know only a row's GC content, length or distance, or which elements they have seen.
+"""Rivals that know only a row's GC content, length or distance, or the training rows like it.
 
 Each estimates, from a fold's training rows, how much likelier a row's value is under each class.
 The logarithms of these ratios add up over the parts of a pair, as in naive Bayes.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import softmax
 
 from epiframe.core.examples import Examples
 from epiframe.encoders.counts import Counts
+from epiframe.evaluation.related.nearest import Nearest
 from epiframe.evaluation.splits import Fold, Plan
 
 _BINS = 256
@@ -19,52 +20,55 @@ _BANDWIDTHS = (128, 64, 32, 16, 8, 4, 2, 0.5)  # in bins; of equally good ones, 
 _INNER_FOLDS = 5
 _CHUNK_BASES = 1 << 22
 
-# From a column of values and a fold, to each test row's training neighbours by class.
-_Counter = Callable[[np.ndarray, Fold], np.ndarray]
+# From a column of values and a fold, to each test row's log-ratios by class.
+_Judge = Callable[[np.ndarray, Fold], np.ndarray]
 
 
 def measurements(dataset: Examples) -> dict[str, np.ndarray]:
     """Rows x columns for each control that goes by a number, if that number varies."""
-    lengths = dataset.lengths()
-    found = {"gc": _gc_content(dataset.sequences)[dataset.parts], "length": lengths}
+    bases = _base_counts(dataset.sequences)
+    known = bases.sum(axis=1)  # padding with N must not hide a row's length
+    gc = bases[:, 1:3].sum(axis=1) / np.maximum(known, 1)
+    found = {"gc": gc[dataset.parts], "length": known[dataset.parts]}
     if dataset.n_parts == 2 and all(len(row.places) == 2 for row in dataset.rows):
         found["distance"] = np.array([row.distance for row in dataset.rows])[:, None]
     return {name: values for name, values in found.items() if np.ptp(values, axis=0).any()}
 
 
-def _gc_content(sequences: np.ndarray) -> np.ndarray:
+def _base_counts(sequences: np.ndarray) -> np.ndarray:
     chunks = min(len(sequences), sum(map(len, sequences)) // _CHUNK_BASES + 1)
-    bases = np.vstack([Counts(list(each)).words(1) for each in np.array_split(sequences, chunks)])
-    return np.asarray(bases[:, 1:3].sum(axis=1) / np.maximum(bases.sum(axis=1), 1))
+    return np.vstack([Counts(list(each)).words(1) for each in np.array_split(sequences, chunks)])
 
 
 def control_probabilities(
-    measured: dict[str, np.ndarray], elements: np.ndarray, labels: np.ndarray, plan: Plan
+    measured: dict[str, np.ndarray],
+    elements: np.ndarray,
+    labels: np.ndarray,
+    plan: Plan,
+    nearest: Nearest | None = None,
 ) -> dict[str, np.ndarray]:
     """Each control's probabilities for `plan.tested`. A label of -1 keeps a row out of training."""
     classes = labels.max() + 1
     folds = [Fold(train[labels[train] >= 0], test) for train, test in plan.folds]
     counter = _Neighbours(labels, classes, plan)
 
-    def evidence(count: _Counter, columns: np.ndarray) -> np.ndarray:
-        by_fold = (
-            sum(counter.log_ratios(count(column, fold), fold) for column in columns.T)
-            for fold in folds
-        )
-        return np.vstack([np.asarray(each) for each in by_fold])
+    def evidence(judge: _Judge, columns: np.ndarray) -> np.ndarray:
+        return np.vstack([np.sum([judge(each, fold) for each in columns.T], 0) for fold in folds])
 
     found = {name: evidence(counter.nearby, values) for name, values in measured.items()}
     if {"gc", "length"} <= found.keys():
         found["gc_and_length"] = found["gc"] + found["length"]
     if elements.shape[1] > 1:
         found["lookup"] = evidence(counter.identical, elements)
+    if nearest is not None:
+        found["nearest"] = evidence(partial(counter.most_similar, nearest), elements)
     found = {"chance": np.zeros((len(plan.tested), classes))} | found
     # Rounding keeps the ties that sums in another order would break.
     return {name: softmax(ratios.round(9), axis=1) for name, ratios in found.items()}
 
 
 class _Neighbours:
-    """Counts, by class, the training rows that are like each test row."""
+    """Weighs, by class, the training rows that are like each test row."""
 
     def __init__(self, labels: np.ndarray, classes: int, plan: Plan) -> None:
         self._labels, self._classes = labels, classes
@@ -77,7 +81,18 @@ class _Neighbours:
 
     def identical(self, elements: np.ndarray, fold: Fold) -> np.ndarray:
         seen = self._tally(elements[fold.train], fold.train, elements.max() + 1)
-        return np.asarray(seen[elements[fold.test]])
+        return self._log_ratios(seen[elements[fold.test]], fold)
+
+    def most_similar(self, nearest: Nearest, elements: np.ndarray, fold: Fold) -> np.ndarray:
+        """The labels under the most similar training sequence count for as much as it is alike."""
+        seen = self._tally(elements[fold.train], fold.train, nearest.sequences)
+        own, rows = elements[fold.test], seen.sum(axis=1)
+        best, similarity = nearest.among(np.bincount(own, None, len(seen)) > 0, rows > 0)
+        is_seen = rows[own] > self._leave_one_out
+        counts = seen[np.where(is_seen, own, best[own])]
+        if self._leave_one_out:  # `_log_ratios` takes the row itself away again
+            counts[~is_seen, self._labels[fold.test[~is_seen]]] += 1
+        return self._log_ratios(counts, fold) * np.where(is_seen, 1, similarity[own])[:, None]
 
     def nearby(self, values: np.ndarray, fold: Fold) -> np.ndarray:
         """A Gaussian kernel over ranks follows an effect of any shape, on any scale.
@@ -99,9 +114,10 @@ class _Neighbours:
         positions = np.interp(values[fold.test], levels, ranks)
         if self._leave_one_out:  # each row is read at its own bin, where it counts exactly once
             positions = positions.round()
-        return np.column_stack([np.interp(positions, range(_BINS), each) for each in smooth.T])
+        found = [np.interp(positions, range(_BINS), each) for each in smooth.T]
+        return self._log_ratios(np.column_stack(found), fold)
 
-    def log_ratios(self, counts: np.ndarray, fold: Fold) -> np.ndarray:
+    def _log_ratios(self, counts: np.ndarray, fold: Fold) -> np.ndarray:
         """With one imagined neighbour that has every class in its usual share."""
         totals = np.bincount(self._labels[fold.train], minlength=self._classes)
         if self._leave_one_out:

@@ -9,7 +9,7 @@ import numpy as np
 from epiframe.core.examples import Examples
 from epiframe.errors import EpiframeError, require_integer, require_number, suggest
 from epiframe.evaluation.folds import deal, groups_by_class
-from epiframe.evaluation.groups import Relations
+from epiframe.evaluation.related.relations import Relations
 
 ENOUGH_TO_TEST = 50  # rows of each class, under which one hold-out gives way to folds
 FALLBACK_FOLDS = 5
@@ -168,16 +168,28 @@ class _Planner:
             reason = " (one hold-out would test too few rows of a class)"
         counts = self._units_by_class(units)
         if counts.min() < folds:
+            remedy = "Add rows, check that class's label for a slip, or set a smaller split.folds."
+            if units is self.relations.groups and (labels == counts.argmin()).sum() >= folds:
+                remedy = self._why_related()
             raise EpiframeError(
                 f"Too few {unit_name} for {folds} folds: class "
-                f"'{self.dataset.classes[counts.argmin()]}' has {counts.min()}. Add rows, "
-                "check that class's label for a slip, or set a smaller split.folds."
+                f"'{self.dataset.classes[counts.argmin()]}' has {counts.min()}. {remedy}"
             )
         fold_of_row = deal(units[rows], labels, [1] * folds, self.seed)
         parts = [
             Fold(rows[fold_of_row != f], rows[fold_of_row == f]) for f in np.unique(fold_of_row)
         ]
         return Plan(parts, rows, groups, f"{len(parts)} folds of {unit_name}{reason}")
+
+    def _why_related(self) -> str:
+        sizes = np.bincount(self.relations.groups)
+        who = f"All {sizes.max():,}" if len(sizes) == 1 else f"{sizes.max():,} of the"
+        return (
+            f"{who} rows form one group, because {', or '.join(self.relations.reasons())}. A test "
+            "on some of them would reward a model for recognising the others. Add rows from "
+            "unrelated elements. If you only need to predict new variants of these same elements, "
+            "use split=random, whose scores hold for nothing else."
+        )
 
 
 def _require_every_class(dataset: Examples, rows: np.ndarray, side: str) -> None:

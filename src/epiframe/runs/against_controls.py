@@ -9,6 +9,7 @@ from epiframe.core.examples import Examples
 from epiframe.core.metrics import RANKING, ranking
 from epiframe.evaluation.controls import control_probabilities
 from epiframe.evaluation.intervals import Bootstrap, Interval
+from epiframe.evaluation.related.nearest import Nearest
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Predictions
 
@@ -54,11 +55,12 @@ def against_controls(
 ) -> list[ControlComparison]:
     """The whole task, and then each of two layers. `models` are further controls' probabilities."""
     target, groups = test.target, None if plan.leave_one_out else plan.related[plan.tested]
-    controls = control_probabilities(measured, dataset.parts, dataset.labels, plan)
+    nearest = Nearest(dataset.sequences)
+    controls = control_probabilities(measured, dataset.parts, dataset.labels, plan, nearest)
     found = [ControlComparison(target.names, test, controls | models, groups)]
     for index, layer in enumerate(test.layers):
         own, labels = target.layer_labels(dataset.labels)[index]
-        controls = control_probabilities(measured, dataset.parts, labels, plan)
+        controls = control_probabilities(measured, dataset.parts, labels, plan, nearest)
         controls |= {name: target.split(each)[index] for name, each in models.items()}
         asked = own[plan.tested]
         controls = {name: each[asked] for name, each in controls.items()}

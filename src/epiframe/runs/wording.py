@@ -14,7 +14,12 @@ HEADINGS = {
     "sensitivity": "Sens.",
     "specificity": "Spec.",
 }
-_CONTROLS = {"gc": "GC content", "gc_and_length": "GC and length", "lookup": "element look-up"}
+_CONTROLS = {
+    "gc": "GC content",
+    "gc_and_length": "GC and length",
+    "lookup": "element look-up",
+    "nearest": "nearest training row",
+}
 _NATURES = {
     "simulated": "on simulated data, which says nothing about real DNA",
     "decoy": "on meaningless decoy DNA, where any success is leakage or luck",
