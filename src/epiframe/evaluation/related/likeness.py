@@ -8,7 +8,7 @@ from epiframe.evaluation.related.inserts import inserts
 from epiframe.evaluation.related.words import LONGEST_WORD, anchored_words, sampled_words
 from epiframe.jit import kernel
 
-_LEAST_IDENTITY = 0.65  # of variants, which lie in register
+_LEAST_IDENTITY = 0.62  # of variants, which lie in register
 _END, _LEAST_AT_END = 20, 14  # bases; a repeat between other flanks agrees at neither end
 _SPARE_BITS = 16  # so that chance gives one sequence in 65,000 a variant
 _LEAST_OVERLAP, _LEAST_OVERLAP_SHARE = 24, 0.2  # of the shorter sequence
