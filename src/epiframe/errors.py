@@ -1,13 +1,40 @@
 """The errors that a user can fix. Front ends show them without a traceback."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import NamedTuple
+
+# How a front end writes a setting with a value, or None if it has no such setting.
+Spelling = Callable[[str, str], str | None]
+
+
+class Remedy(NamedTuple):
+    """A way out by one of a data set's keys, which commands spell as options."""
+
+    purpose: str  # as it follows "To"
+    key: str
+    value: str
 
 
 class EpiframeError(ValueError):
-    """Bad input or settings. The message says where, what is wrong, and what to do."""
+    """Bad input or settings. The message says where, what is wrong, and what to do.
+
+    `Remedy`s may follow it, for each front end to word.
+    """
+
+    def worded(self, spelling: Spelling) -> str:
+        sentences = []
+        for part in self.args:
+            if not isinstance(part, Remedy):
+                sentences.append(str(part))
+            elif setting := spelling(part.key, part.value):
+                sentences.append(f"To {part.purpose}, give {setting}.")
+        return " ".join(sentences)
+
+    def __str__(self) -> str:
+        return self.worded(lambda key, value: f"dataset.{key}={value}")
 
 
 class SequenceError(EpiframeError):
@@ -18,8 +45,16 @@ class SequenceError(EpiframeError):
         self.index = index
         self.reason = reason
 
-    def __str__(self) -> str:
+    def worded(self, spelling: Spelling) -> str:
         return f"The sequence at index {self.index} {self.reason}"
+
+
+class RowError(EpiframeError):
+    """The same, once the message names its file and line. `row` is an index into the rows."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
 
 
 def suggest(typed: str, choices: Iterable[str], prefix: str = "") -> str:

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import write_fasta
 
-from epiframe.core.rows import Place, parse_place
+from epiframe.core.places import Place, parse_place
 from epiframe.data.bed import read_bed
 from epiframe.data.fasta import read_fasta
 from epiframe.data.load import load
@@ -33,7 +33,7 @@ def contents(dataset):
     "content",
     [
         FASTA,
-        gzip.compress(FASTA.encode()),
+        gzip.compress(FASTA.encode(), mtime=0),
         FASTA.replace("\n", "\r\n"),
         FASTA.replace("\n", "\r"),
         "\ufeff" + FASTA.replace(">é", "\ufeff>é"),
@@ -79,8 +79,8 @@ def test_megabases(line):
         (FASTA + ">p|1|training\n", "line 5.*is empty"),
         (FASTA + ">p\nACGT\n", "line 5.*holds no label"),
         (FASTA.replace("|0|", "|1|"), "one class only"),
-        (gzip.compress(FASTA.encode() * 99)[:-20], "truncated"),
-        (gzip.compress(FASTA.encode() * 99)[:15] + b"\xff" * 60, "damaged"),
+        (gzip.compress(FASTA.encode() * 99, mtime=0)[:-20], "truncated"),
+        (gzip.compress(FASTA.encode() * 99, mtime=0)[:15] + b"\xff" * 60, "damaged"),
         (FASTA.encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -124,7 +124,7 @@ def test_labels_that_do_not_fit(labels, message):
         TABLE,
         TABLE.replace(",", ";"),
         TABLE.replace(",", "\t").replace("\n", "\r\n"),
-        gzip.compress(TABLE.encode()),
+        gzip.compress(TABLE.encode(), mtime=0),
         "\ufeff" + TABLE.replace("id,sequence,label", " ID , Seq ,LABEL "),
         'My "data, of May\n,,\n\n' + TABLE.replace("1\n", "1\n,,\n\n"),
         'note;id;text;label;\n"a;b";NA;acgtacgtna;1,0;\nx,y;"007";TTGACCATGG;0,0;\n',

@@ -119,7 +119,7 @@ def _checked(model: Model, inputs: Iterable[Row], cutter: Cutter | None) -> list
         lengths = batch.lengths().sum(axis=1)
         if lengths.max() > LONGEST_ROW:
             raise EpiframeError(
-                f"{batch.rows[lengths.argmax()].where} has {lengths.max():,} bases, past explain's "
+                f"{batch.where(lengths.argmax())} has {lengths.max():,} bases, past explain's "
                 f"limit of {LONGEST_ROW:,} a row. Find its best windows with `epiframe scan`, and "
                 "explain those."
             )

@@ -95,8 +95,8 @@ def _text(path: Path | None, columns: list[str], encoded: Encoded) -> None:
         writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
         writer.writerow(["id", *columns])
         for batch, matrix in encoded:
-            for row, values in zip(batch.rows, _digits(matrix).tolist(), strict=True):
-                name = as_spreadsheet_text(row.id) if is_csv(path) else row.id
+            for id_, values in zip(batch.ids, _digits(matrix).tolist(), strict=True):
+                name = as_spreadsheet_text(id_) if is_csv(path) else id_
                 if _NEEDS_QUOTES.search(name):
                     writer.writerow([name, *values])
                 else:  # several times faster
@@ -108,10 +108,11 @@ def _svm(path: Path | None, columns: list[str], encoded: Encoded) -> None:
     prefixes = np.array([f"{column + 1}:" for column in range(len(columns))], object)
     with text_output(path) as file:
         for batch, matrix in encoded:
-            for row, values, digits in zip(batch.rows, matrix, _digits(matrix), strict=True):
-                label = label_key(row.label or 0)
+            for row, (values, digits) in enumerate(zip(matrix, _digits(matrix), strict=True)):
+                label = label_key(batch.label_texts[row] or 0)
                 if not label.lstrip("-").isdigit() and (label := str(yes_or_no(label))) == "None":
-                    raise EpiframeError(f"{row.where}: .svm needs numbers as labels. Use .tsv.")
+                    where = batch.where(row)
+                    raise EpiframeError(f"{where}: .svm needs numbers as labels. Use .tsv.")
                 present = values != 0
                 file.write(" ".join([label, *(prefixes[present] + digits[present])]) + "\n")
 
@@ -140,6 +141,6 @@ def _h5(path: Path | None, columns: list[str], encoded: Encoded) -> None:
         ids = file.create_dataset("ids", (0,), text, maxshape=(None,))
         features = file.create_dataset("features", (0, width), "f4", maxshape=(None, width))
         for batch, matrix in encoded:
-            for table, values in ((ids, [row.id for row in batch.rows]), (features, matrix)):
+            for table, values in ((ids, batch.ids), (features, matrix)):
                 table.resize(len(table) + len(batch), axis=0)
                 table[-len(batch) :] = values

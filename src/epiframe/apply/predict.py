@@ -71,7 +71,7 @@ def _scored(
             lengths = batch.lengths()
             if (odd := model.unlike_training(lengths)).any() and not example:
                 sizes = " and ".join(map(str, lengths[odd.argmax()]))
-                example = f"{batch.rows[odd.argmax()].where} has {sizes}"
+                example = f"{batch.where(odd.argmax())} has {sizes}"
             total, unlike = total + len(batch), unlike + int(odd.sum())
             advance(len(batch))
     if unlike:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from epiframe import progress
 from epiframe.apply.effects import as_frame, effect_columns
 from epiframe.core import alphabet
-from epiframe.core.rows import Place, Row, parse_place
+from epiframe.core.places import Place, parse_place
+from epiframe.core.rows import Row
 from epiframe.data.genome import Genome
 from epiframe.data.text import File
 from epiframe.data.vcf import Allele, read_vcf

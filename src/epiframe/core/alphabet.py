@@ -1,5 +1,7 @@
 """DNA letters: case is ignored, U is T, and the other IUPAC codes are unknown bases."""
 
+from itertools import pairwise
+
 BASES = "ACGT"
 UNKNOWN_LETTERS = "NRYSWKMBDHV"
 LETTERS = BASES + "U" + UNKNOWN_LETTERS
@@ -30,14 +32,44 @@ def complaint(sequence: str, bases_before: int = 0) -> str:
 
 
 def canonical(text: str) -> str:
-    """The sequence in A, C, G, T and N, without white space. Other letters raise ValueError."""
-    letters = text.encode("ascii", "replace").translate(_TO_CANONICAL).decode()
-    if "?" not in letters:
+    """The sequence in A, C, G, T and N. Other letters raise ValueError.
+
+    White space and line numbers go, overlapping k-mers are joined, and dashes that pad an end are
+    unknown bases.
+    """
+    if "?" not in (letters := _translated(text)):
         return letters
-    compact = "".join(text.split())
-    if compact == text:
-        raise ValueError(complaint(text))
-    return canonical(compact)
+    words = _without_numbers(text.split())
+    if _overlap(words):
+        words = [words[0], *(word[-1] for word in words[1:])]
+    joined = "".join(words)
+    padded = joined.lstrip("-").rjust(len(joined), "N").rstrip("-").ljust(len(joined), "N")
+    if "?" in (letters := _translated(padded)):
+        raise ValueError(complaint(padded))
+    return letters
+
+
+def _translated(text: str) -> str:
+    return text.encode("ascii", "replace").translate(_TO_CANONICAL).decode()
+
+
+def _without_numbers(words: list[str]) -> list[str]:
+    """GenBank and EMBL number their lines. Numbers that do not count the bases are kept."""
+    offsets, bases = set(), 0
+    for word in words:
+        if word.isdecimal() and len(word) < 12:
+            offsets.add(int(word) - bases)
+        else:
+            bases += len(word)
+    counting = len(offsets) == 1 and min(offsets) >= 0 and bases
+    return [word for word in words if not word.isdecimal()] if counting else words
+
+
+def _overlap(words: list[str]) -> bool:
+    """Whether each word is the one before, moved by a base, as DNABERT writes a sequence."""
+    k = len(words[0]) if words else 0
+    enough = k < 10 and (k - 1) * (len(words) - 1) >= 4  # blocks of ten are GenBank's
+    return enough and all(len(b) == k and a[1:] == b[:-1] for a, b in pairwise(words))
 
 
 def reverse_complement(sequence: str) -> str:

@@ -1,103 +1,221 @@
-"""Checked rows, with each distinct sequence stored once."""
+"""Rows as columns, with each distinct sequence stored once."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from epiframe.core import alphabet
 from epiframe.core.labels import code_labels
+from epiframe.core.places import NOWHERE, Place, Places
 from epiframe.core.rows import Row, part_names, part_prefixes
-from epiframe.errors import EpiframeError, SequenceError
+from epiframe.core.sequences import Sequences, bounds_of
+from epiframe.core.texts import factorized, objects, repeated
+from epiframe.errors import EpiframeError, RowError, SequenceError
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# The columns that are one array each, and what they hold unless a reader says more.
+_BLANKS: dict[str, Any] = {
+    "ids": "",
+    "origins": "",
+    "lines": -1,
+    "row_numbers": 0,
+    "label_texts": None,
+    "labels": -1,
+    "group_texts": "",
+    "is_test": False,
+    "is_training": False,
+    "summits": -1,
+}
+_AT_ONCE = 1 << 14
 
-def _objects(items: Iterable[Any]) -> np.ndarray:
-    return np.fromiter(items, dtype=object)
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Examples:
-    rows: np.ndarray  # of Row
-    sequences: np.ndarray  # distinct strings of A, C, G, T and N; subsets share this array
-    parts: np.ndarray  # rows x parts, indexing `sequences`
+    sequences: Sequences  # distinct; subsets share them
+    parts: np.ndarray  # rows x parts, indexing `sequences`; no parts where there is no DNA
+    places: Places  # rows x parts, or rows x 0; a row has a place for each part, or none
+    windows: Places  # likewise: where the sequences lie, if they were cut around the places
+    ids: np.ndarray
+    origins: np.ndarray  # for messages, with `lines`: "peaks.bed, line "
+    lines: np.ndarray  # -1 where the origin is whole
+    row_numbers: np.ndarray  # positions in the input, from 0
+    label_texts: np.ndarray  # as they were written; None where there are none
     labels: np.ndarray  # indexing `classes`; -1 where there are none
+    group_texts: np.ndarray  # empty for a row that is in none of the user's groups
+    is_test: np.ndarray  # the data set's own test rows
+    is_training: np.ndarray  # only where the file itself marks a row so
+    summits: np.ndarray  # of peaks, whose windows centre there; else -1
+    numbers: Mapping[str, np.ndarray] = field(default_factory=dict)  # NaN in a gap
+    others: Mapping[str, np.ndarray] = field(default_factory=dict)  # the user's columns, as text
     classes: tuple[str, ...] = ()
     artifacts: Mapping[str, str] = field(default_factory=dict)  # file name -> text, for the run
 
     @classmethod
-    def from_rows(cls, rows: Iterable[Row]) -> "Examples":
-        """Check the rows' letters, and store them without labels."""
-        index_of: dict[str, int] = {}
-        distinct: list[str] = []
-        kept: list[Row] = []
-        parts: list[list[int]] = []
-        for row in rows:
-            texts = (row.sequences,) if isinstance(row.sequences, str) else row.sequences
-            if not texts or (parts and len(texts) != len(parts[0])):
-                raise EpiframeError(
-                    f"{row.where} has {len(texts)} sequences, where every row needs the same "
-                    "number, and at least one."
-                )
-            indices = []
-            for part, text in enumerate(texts):
-                if (index := index_of.get(text)) is None:
-                    sequence = _checked(text, row, part, len(texts))
-                    index = index_of.setdefault(sequence, len(distinct))
-                    if index == len(distinct):
-                        distinct.append(sequence)
-                indices.append(index)
-            parts.append(indices)
-            kept.append(Row(str(row.id), tuple(distinct[index] for index in indices), *row[2:]))
-        if not kept:
-            raise EpiframeError("There are no rows.")
-        return cls(_objects(kept), _objects(distinct), np.array(parts), np.full(len(kept), -1))
+    def of(cls, count: int, **columns: Any) -> "Examples":
+        """Rows with these columns, each an array or one value for all. The rest are blank."""
+        for name, blank in _BLANKS.items():
+            if not isinstance(value := columns.get(name, blank), np.ndarray):
+                is_text = not isinstance(value, int)
+                columns[name] = repeated(value, count) if is_text else np.full(count, value)
+        none = Sequences(np.empty(0, np.uint8), np.zeros(1, np.int64))
+        nowhere, parts = Places.nowhere(count, 0), np.empty((count, 0), np.int64)
+        blanks: dict[str, Any] = {
+            "sequences": none,
+            "parts": parts,
+            "places": nowhere,
+            "windows": nowhere,
+        }
+        return cls(**blanks | columns)
 
     @classmethod
-    def of_sequences(cls, sequences: Sequence[str], stand_in: Row) -> "Examples":
-        """Single sequences that are checked already, and too many to be given a `Row` each."""
-        count = len(sequences)
-        rows = np.repeat(_objects([stand_in]), count)
-        return cls(rows, _objects(sequences), np.arange(count)[:, None], np.full(count, -1))
+    def from_rows(cls, rows: Iterable[Row]) -> "Examples":
+        """Check the rows' letters, and store them without classes."""
+        if not (rows := list(rows)):
+            raise EpiframeError("There are no rows.")
+        column = dict(zip(Row._fields, zip(*rows, strict=True), strict=True))
+        texts = [(own,) if isinstance(own, str) else own for own in column["sequences"]]
+        for row, own in zip(rows, texts, strict=True):
+            if len(own) != len(texts[0]) or not (own or row.places or row.columns):
+                raise EpiframeError(
+                    f"{row.where} has {len(own)} sequences, where every row needs the same "
+                    "number, and at least one."
+                )
+        numbers = [own or {} for own in column["columns"]]
+        found = cls.of(
+            len(rows),
+            ids=objects(map(str, column["id"])),
+            origins=objects(column["origin"]),
+            row_numbers=np.array(column["number"]),
+            label_texts=objects(column["label"]),
+            group_texts=objects("" if name is None else str(name) for name in column["group"]),
+            is_test=np.array(column["test"], bool),
+            is_training=np.array(column["training"], bool),
+            summits=np.array([-1 if summit is None else summit for summit in column["summit"]]),
+            places=_places_of(rows, column["places"]),
+            windows=_places_of(rows, column["windows"]),
+            numbers={
+                name: np.array([own.get(name, np.nan) for own in numbers])
+                for name in dict.fromkeys(chain.from_iterable(numbers))
+            },
+        )
+        by_part = []
+        for part, own in enumerate(zip(*texts, strict=True)):
+            with found.naming(part, len(texts[0])):
+                by_part.append(Sequences.of(own))
+        return found.with_sequences(by_part) if by_part else found
 
-    def labelled(self, classes: Sequence[str]) -> "Examples":
-        return replace(self, labels=code_labels(list(self.rows), classes), classes=tuple(classes))
+    @classmethod
+    def of_sequences(cls, sequences: Iterable[str], stand_in: Row) -> "Examples":
+        """Single sequences, too many to be named each, and not searched for repeats."""
+        count = len(checked := Sequences.of(sequences))
+        named = {"ids": stand_in.id, "origins": stand_in.origin}
+        return cls.of(count, sequences=checked, parts=np.arange(count)[:, None], **named)
+
+    @classmethod
+    def concatenate(cls, batches: Sequence["Examples"]) -> "Examples":
+        """The batches' rows in order, with the sequences that they use, each once."""
+        first = batches[0]
+        for batch in batches:
+            if batch.n_parts != first.n_parts:
+                raise EpiframeError(
+                    f"{batch.where(0)} has {batch.n_parts} sequences and {first.where(0)} has "
+                    f"{first.n_parts}, where every row needs the same number."
+                )
+        offsets = bounds_of([len(batch.sequences) for batch in batches])
+        sequences, parts = Sequences.concatenate([batch.sequences for batch in batches]).distinct(
+            np.vstack([batch.parts + at for batch, at in zip(batches, offsets, strict=False)])
+        )
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(batch, name) for batch in batches]) for name in _BLANKS
+        }
+        for name in ("places", "windows"):
+            columns[name] = _stacked(batches, [getattr(batch, name) for batch in batches])
+        for name, gap in (("numbers", np.array([np.nan])), ("others", objects([""]))):
+            tables = [(getattr(batch, name), gap.repeat(len(batch))) for batch in batches]
+            columns[name] = {
+                key: np.concatenate([table.get(key, gaps) for table, gaps in tables])
+                for key in dict.fromkeys(key for table, _ in tables for key in table)
+            }
+        return replace(first, sequences=sequences, parts=parts, **columns)
+
+    def with_sequences(self, by_part: Sequence[Sequences]) -> "Examples":
+        """With this DNA: for each part, a sequence for each row."""
+        for part, own in enumerate(by_part):
+            if not (lengths := own.lengths).all():
+                with self.naming(part, len(by_part)):
+                    raise SequenceError(int(lengths.argmin()), "is empty. Fill it in or remove it.")
+        order = np.arange(len(self) * len(by_part)).reshape(len(by_part), -1).T
+        sequences, parts = Sequences.concatenate(by_part).distinct(order)
+        return replace(self, sequences=sequences, parts=parts)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<epiframe data: {len(self):,} rows of {self.n_parts} part(s)>"
 
     def __getitem__(self, rows: Any) -> "Examples":
         """The subset that a slice, a mask or an index array selects."""
-        return replace(self, rows=self.rows[rows], parts=self.parts[rows], labels=self.labels[rows])
+        arrays = (*_BLANKS, "parts", "places", "windows")
+        return replace(
+            self,
+            numbers={name: column[rows] for name, column in self.numbers.items()},
+            others={name: column[rows] for name, column in self.others.items()},
+            **{name: getattr(self, name)[rows] for name in arrays},
+        )
 
     @property
     def n_parts(self) -> int:
         return int(self.parts.shape[1])
 
-    @property
-    def is_test(self) -> np.ndarray:
-        return np.array([row.test for row in self.rows], bool)
+    def part(self, part: int) -> Sequences:
+        """One sequence for each row."""
+        return self.sequences[self.parts[:, part]]
+
+    def lengths(self) -> np.ndarray:
+        """The length of each part, rows x parts."""
+        return np.asarray(self.sequences.bounds[self.parts + 1] - self.sequences.bounds[self.parts])
 
     @property
-    def is_training(self) -> np.ndarray:
-        """Which rows the file itself marks as training rows."""
-        return np.array([row.training for row in self.rows], bool)
+    def is_placed(self) -> np.ndarray:
+        return np.asarray(self.places.known.any(axis=1))
+
+    @property
+    def spans(self) -> Places:
+        """Where the DNA lies: a row's windows, or else its places."""
+        if self.windows.shape != self.places.shape:
+            return self.windows if self.windows.shape[1] else self.places
+        return self.windows.where(self.windows.known, self.places)
+
+    def distances(self) -> np.ndarray:
+        """Between the midpoints of pairs; on two chromosomes, further than any along one."""
+        chromosomes, twice = self.places.chromosomes()[1], self.places.start + self.places.end
+        same = chromosomes[:, 0] == chromosomes[:, 1]
+        return np.where(same, abs(twice[:, 0] - twice[:, 1]) / 2, 1e12)
 
     @property
     def groups(self) -> np.ndarray:
         """A number for each of the user's own groups; -1 for a row that is in none."""
-        codes: dict[str, int] = {}
-        names = ("" if row.group is None else str(row.group) for row in self.rows)
-        return np.array([codes.setdefault(name, len(codes)) if name else -1 for name in names], int)
+        return factorized(np.append(objects([""]), self.group_texts))[1][1:] - 1
 
-    def lengths(self) -> np.ndarray:
-        """The length of each part, rows x parts."""
-        return np.fromiter(map(len, self.sequences), np.int64)[self.parts]
+    def label_rows(self) -> list[Row]:
+        """The first row under each spelling of a label, for `core.labels` to judge."""
+        codes = factorized(self.label_texts[::-1])[1][::-1]
+        firsts = np.unique(codes, return_index=True)[1][::-1].tolist()
+        return [Row(self.ids[i], (), self.label_texts[i], origin=self.origin(i)) for i in firsts]
+
+    def labelled(self, classes: Sequence[str]) -> "Examples":
+        rows = self.label_rows()
+        code_of = dict(zip((row.label for row in rows), code_labels(rows, classes), strict=True))
+        labels = np.fromiter(map(code_of.__getitem__, self.label_texts), np.int64, len(self))
+        return replace(self, labels=labels, classes=tuple(classes))
 
     def class_counts(self) -> dict[str, int]:
         counts = np.bincount(self.labels, minlength=len(self.classes))
@@ -105,26 +223,47 @@ class Examples:
 
     def repeats(self) -> dict[str, int]:
         """Rows that repeat an earlier one, and distinct inputs that have more than one label."""
-        distinct = np.unique(np.column_stack([self.parts, self.labels]), axis=0)
-        _, labels_of_input = np.unique(distinct[:, :-1], axis=0, return_counts=True)
+        inputs = np.zeros(len(self), np.int64)
+        for part in self.parts.T:
+            inputs = np.unique(inputs * len(self.sequences) + part, return_inverse=True)[1]
+        firsts = np.unique(self.labels * len(self) + inputs, return_index=True)[1]
         return {
-            "repeated": len(self) - len(distinct),
-            "conflicting": int((labels_of_input > 1).sum()),
+            "repeated": len(self) - len(firsts),
+            "conflicting": int((np.bincount(inputs[firsts]) > 1).sum()),
         }
 
     def digest(self) -> str:
-        """A SHA-256 of everything in the data that can change a result."""
+        """A SHA-256 of everything in the data that can change a result. Stored runs hold it."""
         digest = hashlib.sha256(repr(self.classes).encode())
-        for sequence in self.sequences:
-            digest.update(f"{sequence}\n".encode())
+        for first in range(0, len(self.sequences), _AT_ONCE):
+            digest.update("\n".join([*self.sequences[first : first + _AT_ONCE], ""]).encode())
         for array in (self.parts, self.labels, self.is_test):
             digest.update(array.astype("<i8").tobytes())
-        for row in self.rows:
-            places = [tuple(place) for place in (*row.places, *row.windows)]
-            digest.update(repr((places, row.columns)).encode())
+        for some in (self[first : first + _AT_ONCE] for first in range(0, len(self), _AT_ONCE)):
+            if not (some.spans.shape[1] or some.numbers):
+                digest.update(b"([], None)" * len(some))
+                continue
+            rows = zip(_by_row(some.places), _by_row(some.windows), some._numbers(), strict=True)
+            digest.update("".join([repr(([*a, *b], own)) for a, b, own in rows]).encode())
         if ((groups := self.groups) >= 0).any():
             digest.update(groups.astype("<i8").tobytes())
         return digest.hexdigest()
+
+    def origin(self, row: Any) -> str:
+        return f"{self.origins[row]}{self.lines[row] if self.lines[row] >= 0 else ''}"
+
+    def where(self, row: Any) -> str:
+        """A row's file, line and id, for a message."""
+        return Row(self.ids[row], origin=self.origin(row)).where
+
+    @contextmanager
+    def naming(self, part: int, parts: int) -> Iterator[None]:
+        """Restates an error about one of a part's sequences, one for each row, with its origin."""
+        try:
+            yield
+        except SequenceError as error:
+            text = f"{self.where(error.index)}: the {part_names(parts)[part]} {error.reason}"
+            raise RowError(text, error.index) from None
 
     @contextmanager
     def locating(self, indices: np.ndarray) -> Iterator[None]:
@@ -132,46 +271,97 @@ class Examples:
         try:
             yield
         except SequenceError as error:
-            row, part = np.argwhere(self.parts == indices[error.index])[0]
-            raise _error(self.rows[row], part, self.n_parts, error.reason) from None
+            row, part = np.argwhere(self.parts == indices[error.index])[0].tolist()
+            with self.naming(part, self.n_parts):
+                raise SequenceError(row, error.reason) from None
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """A `Row` for each, for plugins. It is slow: read the columns where speed matters."""
+        used, parts = np.unique(self.parts, return_inverse=True)
+        texts = np.asarray(self.sequences[used])[parts.reshape(self.parts.shape)]
+        columns = {
+            "id": self.ids,
+            "sequences": map(tuple, texts),
+            "label": self.label_texts,
+            "places": (tuple(map(Place._make, own)) for own in _by_row(self.places)),
+            "test": self.is_test.tolist(),
+            "origin": map(self.origin, range(len(self))),
+            "windows": (tuple(map(Place._make, own)) for own in _by_row(self.windows)),
+            "columns": self._numbers(),
+            "number": self.row_numbers.tolist(),
+            "summit": [None if summit < 0 else summit for summit in self.summits.tolist()],
+            "group": [name or None for name in self.group_texts],
+            "training": self.is_training.tolist(),
+        }
+        return objects(map(Row, *(columns[name] for name in Row._fields)))
+
+    def _numbers(self) -> list[dict[str, float] | None]:
+        rows = zip(*(column.tolist() for column in self.numbers.values()), strict=True)
+        named = (zip(self.numbers, row, strict=True) for row in rows)
+        found = [{name: value for name, value in own if value == value} or None for own in named]
+        return found or [None] * len(self)
 
     def describe_rows(self, coordinates: bool | None = None) -> dict[str, list[Any]]:
         """The columns that identify rows in a table, with coordinates if any row has them."""
-        columns: dict[str, list[Any]] = {
-            "row": [row.number for row in self.rows],
-            "id": [row.id for row in self.rows],
-        }
-        if any(row.places for row in self.rows) if coordinates is None else coordinates:
-            for part, prefix in enumerate(part_prefixes(self.n_parts)):
-                for index, name in enumerate(("chrom", "start", "end")):
-                    columns[prefix + name] = [
-                        row.places[part][index] if row.places else "" for row in self.rows
-                    ]
+        columns = {"row": self.row_numbers.tolist(), "id": self.ids.tolist()}
+        placed = self.is_placed
+        if placed.any() if coordinates is None else coordinates:
+            parts = self.n_parts or self.places.shape[1]
+            places = self.places if placed.any() else Places.nowhere(len(self), parts)
+            for part, prefix in enumerate(part_prefixes(parts)):
+                for name in ("chrom", "start", "end"):
+                    values = getattr(places, name)[:, part].astype(object)
+                    columns[prefix + name] = np.where(placed, values, "").tolist()
         return columns
+
+    def with_others(self, columns: Mapping[str, Any]) -> dict[str, Any]:
+        """These columns, then the user's own. Of two with one name, theirs becomes input_NAME."""
+        joined, ours = dict(columns), {name.casefold() for name in columns}
+        for name, values in self.others.items():
+            if name.casefold() in ours:
+                while name.casefold() in ours or name in self.others or name in joined:
+                    name = f"input_{name}"
+            joined[name] = values.tolist()
+        return joined
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows as a table that `dataset=table` and `epiframe predict` read."""
         import pandas as pd
 
-        columns = self.describe_rows()
-        for name, indices in zip(part_names(self.n_parts), self.parts.T, strict=True):
-            columns[name] = list(self.sequences[indices])
-        for name in self.rows[0].columns or () if len(self) else ():
-            columns[name] = [row.columns[name] for row in self.rows]
+        columns: dict[str, Any] = self.describe_rows()
+        texts = np.asarray(self.sequences)[self.parts.T]
+        columns |= zip(part_names(self.n_parts), map(list, texts), strict=True)
+        columns |= self.numbers
         if self.classes:
             columns["label"] = [self.classes[label] for label in self.labels]
-        return pd.DataFrame(columns)
+        others = {name: own for name, own in self.others.items() if name not in columns}
+        return pd.DataFrame(replace(self, others=others).with_others(columns))
 
 
-def _checked(text: str, row: Row, part: int, parts: int) -> str:
-    try:
-        sequence = alphabet.canonical(text)
-    except ValueError as error:
-        raise _error(row, part, parts, str(error)) from None
-    if not sequence:
-        raise _error(row, part, parts, "is empty. Fill it in or remove it.")
-    return sequence
+def _places_of(rows: list[Row], places: Sequence[Sequence[Any]]) -> Places:
+    parts = max(map(len, places))
+    for row, own in zip(rows, places, strict=True) if parts else ():
+        if len(own) not in (0, parts):
+            raise EpiframeError(f"{row.where} needs one place for each of {parts} parts, or none.")
+    flat = chain.from_iterable(own or [NOWHERE] * parts for own in places)
+    return Places.of(flat).reshape(len(rows), parts)
 
 
-def _error(row: Row, part: int, parts: int, reason: str) -> EpiframeError:
-    return EpiframeError(f"{row.where}: the {part_names(parts)[part]} {reason}")
+def _stacked(batches: Sequence[Examples], pieces: list[Places]) -> Places:
+    parts = max(piece.shape[1] for piece in pieces)
+    for batch, piece in zip(batches, pieces, strict=True):
+        if piece.shape[1] not in (0, parts):
+            raise EpiframeError(f"{batch.where(0)} needs one place for each of {parts} parts.")
+    return Places.joined(
+        [own if own.shape[1] else Places.nowhere(len(own), parts) for own in pieces]
+    )
+
+
+def _by_row(places: Places) -> list[Any]:
+    """Each row's places as plain tuples."""
+    parts = (
+        zip(*(a[:, i].tolist() for a in places.arrays), strict=True) for i in range(places.shape[1])
+    )
+    found = [own if own[0][1] < own[0][2] else () for own in zip(*parts, strict=True)]
+    return found or [()] * len(places)

@@ -1,62 +1,16 @@
 """What a reader or a data set plugin hands over."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
+
+from epiframe.core.places import Place, chromosome_key
 
 if TYPE_CHECKING:
     from epiframe.data.windows import Cutter
 
 NEAR = 1000  # rows whose windows lie within this many bases are related
 PAIR_WINDOW = (3000, 2000)  # bases of enhancer and of promoter, as in SPEID and StackEPI
-
-# chr1:100-300 under any chromosome name; with underscores, only names that say "chr".
-_PLACE = re.compile(
-    r"(?:.*[|:])?(?P<chrom>[\w.]+):(?P<start>\d[\d,]*)-(?P<end>\d[\d,]*)(?:\((?P<strand>[-+.]?)\))?"
-    r"|(?P<chrom_>chr\w+?)_(?P<start_>\d+)[-_](?P<end_>\d+)",
-    re.IGNORECASE | re.ASCII,
-)
-
-
-class Place(NamedTuple):
-    """A stretch of a genome, 0-based and half-open."""
-
-    chrom: str
-    start: int
-    end: int
-    strand: str = "."
-
-    def __str__(self) -> str:
-        return f"{self.chrom}:{self.start}-{self.end}"
-
-    @property
-    def middle(self) -> int:
-        return (self.start + self.end) // 2
-
-    def centred(self, width: int, centre: int | None = None) -> "Place":
-        start = (self.middle if centre is None else centre) - width // 2
-        return Place(self.chrom, start, start + width, self.strand)
-
-
-@lru_cache(1 << 10)  # elements recur from pair to pair
-def parse_place(name: str) -> Place | None:
-    """The place that a name spells, such as `chr1:100-300`, `Chr1_100_300` or `x|chr1:1-9|y`."""
-    for part in name.split("|") if ":" in name or "_" in name else ():
-        if match := _PLACE.fullmatch(part):
-            chrom, start, end = (match[key] or match[f"{key}_"] for key in Place._fields[:3])
-            first, last = int(start.replace(",", "")), int(end.replace(",", ""))
-            if first < last:
-                return Place(chrom, first, last, match["strand"] or ".")
-    return None
-
-
-@lru_cache(1 << 10)
-def chromosome_key(name: str) -> str:
-    """One spelling for `chr1`, `Chr1` and `1`, and for `chrM` and `MT`."""
-    key = name.lower().removeprefix("chr")
-    return "m" if key == "mt" else key
 
 
 class Row(NamedTuple):

@@ -6,7 +6,8 @@ from functools import partial
 from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
-from epiframe.core.rows import Row, Source, parse_place
+from epiframe.core.places import parse_place
+from epiframe.core.rows import Row, Source
 from epiframe.data.text import File, open_text
 from epiframe.errors import EpiframeError
 

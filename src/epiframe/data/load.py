@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from epiframe import plugins, progress
@@ -76,7 +76,10 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
         cutter = _cutter(name, sources, common, seed)
         source = _joined(_completed(sources, cutter) if cutter else sources)
         rows, skipped = _with_sequences(numbered(source.rows), cutter)
-        dataset = replace(Examples.from_rows(rows), artifacts=source.artifacts)
+        remaining = iter(rows)
+        batches = [Examples.from_rows(islice(remaining, 512))]
+        batches += map(Examples.from_rows, iter(lambda: list(islice(remaining, 512)), []))
+        dataset = replace(Examples.concatenate(batches), artifacts=source.artifacts)
     provenance = Provenance(
         name,
         "decoy" if common["genome"] == "decoy" else "simulated" if source.simulated else "real",
@@ -188,7 +191,7 @@ def _widths(window: Any, parts: int) -> tuple[int, ...] | None:
 
 
 def _classes(source: Source, dataset: Examples, common: Mapping[str, Any]) -> tuple[str, ...]:
-    rows = [row for row in dataset.rows if not row.test]
+    rows = dataset[~dataset.is_test].label_rows()
     if not rows:
         raise EpiframeError("Every row is a test row, which leaves none to train on.")
     positive, negative = common["positive_label"], common["negative_label"]

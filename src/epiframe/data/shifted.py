@@ -46,14 +46,10 @@ class Copies:
 
     def appended_to(self, rows: Examples) -> tuple[Examples, np.ndarray]:
         """The rows followed by their copies, and for each of these the index of its original."""
-        index_of = {row.number: index for index, row in enumerate(rows.rows)}
         copies = self.everything[self.originals :]
-        owners = np.array([index_of.get(row.number, -1) for row in copies.rows], np.int64)
-        copies, owners = copies[owners >= 0], np.append(np.arange(len(rows)), owners[owners >= 0])
-        return replace(
-            rows,
-            rows=np.concatenate([rows.rows, copies.rows]),
-            sequences=copies.sequences,
-            parts=np.vstack([rows.parts, copies.parts]),
-            labels=rows.labels[owners],
-        ), owners
+        index_of = np.full(self.everything.row_numbers.max() + 1, -1)
+        index_of[rows.row_numbers] = np.arange(len(rows))
+        owners = index_of[copies.row_numbers]
+        parts = np.vstack([rows.parts, copies.parts[owners >= 0]])
+        owners = np.append(np.arange(len(rows)), owners[owners >= 0])
+        return replace(rows[owners], sequences=copies.sequences, parts=parts), owners

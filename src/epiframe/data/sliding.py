@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from epiframe.core import alphabet
-from epiframe.core.rows import Place, Row, chromosome_key, parse_place
+from epiframe.core.places import parse_place
+from epiframe.core.rows import Place, Row, chromosome_key
 from epiframe.data.bed import read_bed
 from epiframe.data.fasta import read_records
 from epiframe.data.genome import Genome

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from epiframe.core.rows import Place, Row, Source, parse_place, part_names
+from epiframe.core.places import parse_place
+from epiframe.core.rows import Place, Row, Source, part_names
 from epiframe.data.cells import NoHeaderError, open_cells
 from epiframe.data.header import USUAL_NAMES, Header, Layout
 from epiframe.data.positions import coordinates, number, summit

@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 
 from epiframe import threads
-from epiframe.core.alphabet import reverse_complement
+from epiframe.core.sequences import Sequences
 from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError, SequenceError
 
@@ -67,7 +67,7 @@ def encode(encoders: Sequence[Any], sequences: Any, both_strands: bool = False) 
         for encoder in encoders
     ]
     if both_strands:
-        others = encode(encoders, [reverse_complement(sequence) for sequence in sequences])
+        others = encode(encoders, Sequences.of(sequences).reverse_complement())
         for matrix, other in zip(matrices, others, strict=True):
             matrix += other
             matrix /= 2
@@ -96,7 +96,7 @@ def _encode_counts(encoders: Sequence[Any], sequences: Any) -> list[np.ndarray]:
 
     def encode_chunk(rows: slice) -> None:
         try:
-            counts = Counts(list(sequences[rows]))
+            counts = Counts(sequences[rows])
             for encoder, matrix in zip(encoders, matrices, strict=True):
                 matrix[rows] = encoder.encode(counts)
         except SequenceError as error:
@@ -107,7 +107,10 @@ def _encode_counts(encoders: Sequence[Any], sequences: Any) -> list[np.ndarray]:
 
 
 def _chunks(sequences: Any, width: int) -> list[slice]:
-    lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+    if isinstance(sequences, Sequences):
+        lengths = sequences.lengths
+    else:  # strings become codes a chunk at a time, which stays in the cache
+        lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
     load = np.maximum(lengths, max(width, 256) * (_CHUNK_BASES // _CHUNK_CELLS))
     chunk_of_row = np.cumsum(load) // _CHUNK_BASES
     starts = np.flatnonzero(np.diff(chunk_of_row, prepend=-1)).tolist()

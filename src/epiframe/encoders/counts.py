@@ -1,18 +1,18 @@
 """Integer count tables for a chunk of sequences, made once and shared by all encoders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cache
 from itertools import product
 
 import numpy as np
 
 from epiframe.core import alphabet
+from epiframe.core.sequences import Sequences
 from epiframe.encoders import kernels
 from epiframe.errors import SequenceError
 
 Pattern = tuple[int, ...]
 
-_CODES = np.frombuffer(alphabet.CODES, np.uint8)
 _WORTH_PROJECTING = 600  # mean length from which summing 256 counts beats reading the bases
 
 
@@ -32,15 +32,10 @@ class Counts:
     A word that holds an unknown base is not counted. Tables are shared: do not change them.
     """
 
-    def __init__(self, sequences: Sequence[str]) -> None:
-        self.lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
-        self.bounds = np.concatenate(([0], np.cumsum(self.lengths)))
-        letters = np.frombuffer("".join(sequences).encode("ascii", "replace"), np.uint8)
-        self.codes = np.empty(len(letters), np.uint8)
-        flags = kernels.translate(letters, self.bounds, _CODES, self.codes)
-        if (invalid := np.flatnonzero(flags & alphabet.INVALID)).size:
-            raise SequenceError(int(invalid[0]), alphabet.complaint(sequences[invalid[0]]))
-        self._dirty = flags >= alphabet.UNKNOWN
+    def __init__(self, sequences: Iterable[str]) -> None:
+        packed = Sequences.of(sequences)
+        self.codes, self.bounds, self.lengths = packed.codes, packed.bounds, packed.lengths
+        self._dirty = packed.unknown() > 0
         self._tables: dict[Pattern, np.ndarray] = {}
         self._means: dict[tuple[Pattern, bytes], np.ndarray] = {}
 

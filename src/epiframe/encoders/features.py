@@ -141,7 +141,7 @@ class Features:
         """Changes with anything that an encoder could read in these rows."""
         import joblib
 
-        rest = repr([(row.places, row.columns) for row in rows.rows])
+        rest = [rows.places.arrays, rows.numbers]
         return str(joblib.hash([self._digest(rows.parts), rest], "sha1"))
 
     def _digest(self, indices: np.ndarray) -> str:
@@ -149,8 +149,7 @@ class Features:
 
     @cached_property
     def _hashes(self) -> np.ndarray:
-        sequences = self.dataset.sequences
-        return np.array([hashlib.sha256(each.encode()).digest() for each in sequences], "V32")
+        return self.dataset.sequences.hashes()
 
     def _encode(self, encoders: list[Any], indices: np.ndarray, rows: Examples) -> list[np.ndarray]:
         if not encoders:

@@ -13,23 +13,6 @@ _BLOCK = 4096  # positions whose word codes stay in the first-level cache
 
 
 @kernel()
-def translate(
-    letters: np.ndarray, bounds: np.ndarray, code_of: np.ndarray, codes: np.ndarray
-) -> np.ndarray:
-    """Fill `codes`, and return the bitwise OR of each row's, which flags unusual letters."""
-    flags = np.zeros(len(bounds) - 1, np.uint8)
-    for row in range(len(flags)):
-        source, target = letters[bounds[row] : bounds[row + 1]], codes[bounds[row] :]
-        for i in range(len(source)):
-            target[i] = code_of[source[i]]
-        seen = np.uint8(0)
-        for i in range(len(source)):
-            seen |= target[i]
-        flags[row] = seen
-    return flags
-
-
-@kernel()
 def read_words(codes: np.ndarray, pattern: np.ndarray, dirty: bool, words: np.ndarray) -> None:
     """Fill `words` with the pattern's word at each position; negative if it holds an unknown."""
     for i in range(len(words)):

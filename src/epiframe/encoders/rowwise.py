@@ -37,13 +37,13 @@ class Distance(_Rowwise):
     steps: bool = False
 
     def transform(self, rows: "Examples") -> np.ndarray:
-        for row in rows.rows:
-            if len(row.places) != 2:
-                raise EpiframeError(
-                    f"{row.where} is not a pair with coordinates, which encoder=distance needs. "
-                    "Give BEDPE, a table with coordinates, or headers such as '>chr1:100-300'."
-                )
-        logs = np.log10([[1 + row.distance] for row in rows.rows])
+        if not (pairs := rows.is_placed & (rows.places.shape[1] == 2)).all():
+            raise EpiframeError(
+                f"{rows.where(pairs.argmin())} is not a pair with coordinates, which "
+                "encoder=distance needs. Give BEDPE, a table with coordinates, or headers such as "
+                "'>chr1:100-300'."
+            )
+        logs = np.log10(1 + rows.distances()[:, None])
         return np.hstack([logs, 1 / (1 + np.exp(8 * (_STEPS - logs)))]) if self.steps else logs
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -59,7 +59,7 @@ class Columns(_Rowwise):
     names: Sequence[str] | None = None
 
     def fit(self, rows: "Examples", y: Any = None) -> Self:
-        wanted = np.atleast_1d(self.names).tolist() if self.names else rows.rows[0].columns
+        wanted = np.atleast_1d(self.names).tolist() if self.names else rows.numbers
         self.names_ = [str(name) for name in wanted or ()]
         if not self.names_:
             raise EpiframeError(
@@ -68,12 +68,13 @@ class Columns(_Rowwise):
         return self
 
     def transform(self, rows: "Examples") -> np.ndarray:
-        for row in rows.rows:
-            for name in self.names_:
-                if name not in (present := row.columns or {}):
-                    hint = suggest(name, present) if present else "Give a table that has it."
-                    raise EpiframeError(f"{row.where} has no number for '{name}'. {hint}")
-        return np.array([[row.columns[name] for name in self.names_] for row in rows.rows])
+        for name in self.names_:
+            if (gaps := np.isnan(rows.numbers.get(name, [np.nan]))).any():
+                hint = suggest(name, rows.numbers) if rows.numbers else "Give a table that has it."
+                hint = "Fill it in." if name in rows.numbers else hint
+                where = rows.where(gaps.argmax())
+                raise EpiframeError(f"{where} has no number for '{name}'. {hint}")
+        return np.column_stack([rows.numbers[name] for name in self.names_])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self.names_, object)

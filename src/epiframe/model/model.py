@@ -74,7 +74,7 @@ class Model:
     def score(self, rows: Examples) -> np.ndarray:
         if rows.n_parts != self.n_parts:
             raise EpiframeError(
-                f"{rows.rows[0].where} has {_describe(rows.n_parts)}, but this model takes "
+                f"{rows.where(0)} has {_describe(rows.n_parts)}, but this model takes "
                 f"{_describe(self.n_parts)}. Give a table with the "
                 f"column{'s' * (self.n_parts > 1)} {' and '.join(part_names(self.n_parts))}, "
                 f"or {'one FASTA file' if self.n_parts == 1 else 'a FASTA file for each'}."

@@ -146,7 +146,7 @@ class Task:
         """`job(task, item)` for each item. A cluster is sent the rows' numbers, not their DNA."""
         if not cluster.is_active():
             return cluster.each(job, (self,), items, advance)
-        numbers = np.array([row.number for row in self.rows.rows])
+        numbers = self.rows.row_numbers
         outline = (
             numbers,
             self.rows.labels,
@@ -168,7 +168,7 @@ def _on_worker(
 ) -> Output:
     numbers, labels, classes, groups, folds, weights = outline
     originals = features.dataset[: copies.originals if copies else None]
-    rows = originals[np.searchsorted([row.number for row in originals.rows], numbers)]
+    rows = originals[np.searchsorted(originals.row_numbers, numbers)]
     rows = replace(rows, labels=labels, classes=classes)
     return job(Task(rows, features, groups, folds, weights, copies), item)
 

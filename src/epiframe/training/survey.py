@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from epiframe.core.examples import Examples
+from epiframe.core.sequences import Sequences
 from epiframe.encoders.batch import aligned, learns
-from epiframe.encoders.counts import Counts
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
 from epiframe.training.members import Member, Task
@@ -44,8 +44,8 @@ class Survey:
     def _awkward_rows(self) -> Examples:
         """Those that an encoder would fail on first. A model has to score the test rows too."""
         rows = self.task.features.dataset
-        unknown = np.array([each.count("N") for each in rows.sequences])[rows.parts]
-        extras = np.array([(len(row.places), len(row.columns or ())) for row in rows.rows])
+        unknown = rows.sequences.unknown()[rows.parts]
+        extras = np.column_stack([rows.is_placed, *map(np.isfinite, rows.numbers.values())])
         return rows[np.unique(np.hstack([rows.lengths() - unknown, -unknown, extras]).argmin(0))]
 
     def objection(self, member: Member) -> EpiframeError | None:
@@ -76,11 +76,11 @@ class Survey:
         )
 
 
-def _position_effect(sequences: np.ndarray) -> float:
+def _position_effect(sequences: Sequences) -> float:
     """Chi-square of position by base, in standard deviations above what chance gives."""
     length = len(sequences[0])
     sample = sequences[:: 1 + len(sequences) * length // _SAMPLED_BASES]
-    codes = Counts(list(sample)).codes.reshape(len(sample), length)
+    codes = sample.codes.reshape(len(sample), length)
     table = np.stack([(codes == base).sum(axis=0) for base in range(4)])
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(1, table.sum())
     chi_square = ((table - expected) ** 2 / np.where(expected > 0, expected, 1)).sum()
