@@ -25,7 +25,7 @@ from sklearn.svm import SVC
 from epiframe.data import public
 from epiframe.data.decoy import DecoyGenome
 from epiframe.encoders import Kmer
-from epiframe.learners.svm import SVM
+from epiframe.learners import SVM
 from epiframe.threads import budget, limit, thread_map
 
 COSTS = 2.0 ** np.arange(-5, 11)

@@ -89,7 +89,7 @@ def installed(kind: str) -> dict[str, Plugin]:
     """The plugins of one kind, by name. No other package can take a built-in's name."""
     found = [Plugin(kind, entry) for entry in entry_points(group=GROUPS[kind])]
     plugins: dict[str, Plugin] = {}
-    for plugin in sorted(found, key=lambda p: (not p.origin.startswith("epiframe "), p.name)):
+    for plugin in sorted(found, key=lambda p: (not p.entry.module.startswith("epiframe."), p.name)):
         plugins.setdefault(plugin.name, plugin)
     return plugins
 

@@ -85,7 +85,7 @@ def check_learner(learner: Any) -> None:
         task = _task(classes)
         noise = np.random.default_rng(0).normal(size=(_ROWS, 8))
         X = (noise + 2.5 * (task.rows.labels[:, None] == np.arange(8) % 4)).astype(np.float32)
-        _check_classifier(learner, X, task, lambda fitted, X: fitted.predict_proba(X))
+        _check_classifier(learner, X, task)
         if hasattr(learner, "cross_validator"):
             found = learner.cross_validator(X, task.rows.labels, task.folds, task.weights)([{}])
             _check_probabilities(found[0], task.rows)
@@ -94,16 +94,13 @@ def check_learner(learner: Any) -> None:
 def check_ensemble(ensemble: Any) -> None:
     _check_parameters(ensemble)
 
-    def predict(fitted: Any, X: np.ndarray) -> np.ndarray:
-        return np.asarray(fitted.predict_proba(X[:, members_used(fitted, X.shape[1])]))
-
     for classes in (2, 3):
         task = _task(classes)
         noise = np.random.default_rng(0).normal(size=(_ROWS, 5, classes))
         odds = np.exp(noise + 2.5 * np.eye(classes)[task.rows.labels][:, None])
         probabilities = odds / odds.sum(axis=2, keepdims=True)
         for members in ([0], [0, 0, 0], [0, 1, 2, 3, 4]):
-            _check_classifier(ensemble, probabilities[:, members], task, predict)
+            _check_classifier(ensemble, probabilities[:, members], task)
 
 
 def _check_parameters(component: Any) -> None:
@@ -117,19 +114,20 @@ def _check_parameters(component: Any) -> None:
         _require(not unknown, f"has {unknown} in its space, but not among its parameters")
 
 
-def _check_classifier(
-    estimator: Any, X: np.ndarray, task: Task, predict: Callable[[Any, np.ndarray], np.ndarray]
-) -> None:
+def _check_classifier(estimator: Any, X: np.ndarray, task: Task) -> None:
     held, before = task.held_out[0], X.copy()
     train = X[~held]
     fitted = task[~held].fit(estimator, train)
     _require((train == before[~held]).all(), "changes its input, which other members share")
-    found = predict(fitted, X[held])
+    unseen = X[held][:, members_used(fitted, X.shape[1])] if X.ndim == 3 else X[held]
+    found = np.asarray(fitted.predict_proba(unseen))
     _check_probabilities(found, task.rows[held])
-    _require_close(predict(fitted, X[held][:1]), found[:1], "lets other rows change a row's score")
-    again = predict(task[~held].fit(estimator, train), X[held])
+    _require_close(
+        fitted.predict_proba(unseen[:1]), found[:1], "lets other rows change a row's score"
+    )
+    again = task[~held].fit(estimator, train).predict_proba(unseen)
     _require_close(again, found, "is not repeatable; take a random_state parameter and use it")
-    _check_storage(fitted, lambda stored: predict(stored, X[held]))
+    _check_storage(fitted, lambda stored: stored.predict_proba(unseen))
 
 
 def _check_probabilities(found: np.ndarray, rows: Examples) -> None:

@@ -168,9 +168,9 @@ def test_unusable_model_files_are_refused_by_name(model, monkeypatch):
             epiframe.load(f"{name}.skops")
     loaded = epiframe.load(model)
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT", 2)
+        patch.setattr(model_file, "FORMAT", 3)
         model_file.save(loaded, "later.skops")
-    with pytest.raises(EpiframeError, match=r"later\.skops is in model format 2.*Upgrade"):
+    with pytest.raises(EpiframeError, match=r"later\.skops is in model format 3.*Upgrade"):
         epiframe.load("later.skops")
 
 

@@ -1,4 +1,3 @@
-import pickle
 from functools import partial
 
 import numpy as np
@@ -14,8 +13,10 @@ from epiframe import threads
 from epiframe.learners import DeepForest, RandomForest
 from epiframe.learners.trees.bags import GroupBags, draw_rows
 from epiframe.learners.trees.bins import bin_columns
+from epiframe.learners.trees.cascade import Cascade
 from epiframe.learners.trees.growth import Rules, grow_forests
 from epiframe.learners.trees.nodes import PURE, Forests
+from epiframe.model.format1 import from_linked_layout
 from epiframe.testing import check_learner
 
 SEEDS = st.integers(0, 2**31)
@@ -180,10 +181,7 @@ def test_scikit_learn_s_nodes_in_an_older_file_predict_as_they_did():
     features = np.concatenate([tree.feature for tree in trees])
     thresholds = np.concatenate([tree.threshold for tree in trees])
     values = np.vstack([tree.value[:, 0] for tree in trees]).astype(np.float32)
-    state = {"features_": features, "thresholds_": thresholds, "values_": values}
-    state |= {"roots_": None, "children_": None, "classes_": theirs.classes_, "n_features_in_": 20}
-    ours = RandomForest()
-    ours.__setstate__(state)
+    ours = Cascade([from_linked_layout(features, thresholds, values)], 1, 20, 3)
     splits = np.flatnonzero(features >= 0)[: len(X)]
     X[np.arange(len(splits)), features[splits]] = thresholds[splits]  # where rounding would show
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
@@ -212,7 +210,7 @@ def test_nodes_that_point_outside_the_forest_are_refused(kind, damage):
     name, change = DAMAGE[damage]
     arrays[name] = change(arrays[name])
     with pytest.raises(ValueError, match="inconsistent"):
-        pickle.loads(pickle.dumps(forest))
+        forest.check_state()
 
 
 @pytest.mark.parametrize("name", ["n_trees", "n_forests", "max_features", "min_samples_leaf"])

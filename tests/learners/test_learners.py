@@ -100,7 +100,6 @@ def test_lightgbm_s_trees_predict_as_lightgbm_does(classes, rows):
 )
 def test_lightgbm_text_that_points_outside_itself_is_refused(damage):
     model = LightGBM(n_estimators=2).fit(*data(2))
-    del model._trees
     model.model_text_ = model.model_text_.replace(*damage)
     with pytest.raises((ValueError, IndexError)):
         model.check_state()

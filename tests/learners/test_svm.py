@@ -17,7 +17,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from epiframe.encoders import Kmer
 from epiframe.errors import EpiframeError
-from epiframe.learners.svm import SVM, solver
+from epiframe.learners import SVM
+from epiframe.learners.svm import solver
 from epiframe.learners.svm.calibration import fit_sigmoid, probabilities
 from epiframe.learners.svm.points import Points
 from epiframe.learners.svm.rbf import fill_rbf

@@ -15,7 +15,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from epiframe.errors import EpiframeError
-from epiframe.learners.svm import SVM, gpu, require_gpu
+from epiframe.learners import SVM
+from epiframe.learners.svm import gpu
+from epiframe.learners.svm.gpu import require_gpu
 
 # A block's threads are coroutines, each run up to its next barrier. They take turns forwards in
 # even blocks and backwards in odd ones, so that a missing barrier changes the answer.

@@ -3,12 +3,13 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from epiframe.core.metrics import ranking
+from epiframe.ensembles.base import Ensemble
+from epiframe.ensembles.predictors import WeightedMean
 
 
-class BestMember(BaseEstimator):
+class BestMember(Ensemble):
     """No ensemble: the one member, or of several, the best on validation."""
 
     def fit(self, probabilities: np.ndarray, y: np.ndarray, metric: str = "auroc") -> Self:
@@ -16,5 +17,5 @@ class BestMember(BaseEstimator):
         self.members_ = np.array([np.argmax(scores)])
         return self
 
-    def predict_proba(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities[:, 0]
+    def freeze(self) -> WeightedMean:
+        return WeightedMean(np.ones(1))

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
-from sklearn.base import BaseEstimator
+from scipy.special import log_softmax
 
 from epiframe.core.metrics import ranking
+from epiframe.ensembles.base import Ensemble
+from epiframe.ensembles.predictors import WeightedLogs, WeightedMean
 from epiframe.ensembles.stacking import probability_floors
 from epiframe.errors import require_number
 
@@ -29,7 +30,7 @@ class _Rows(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class Blend(BaseEstimator):
+class Blend(Ensemble):
     """Sums the members' log-odds with weights of at least 0, if that clearly beats the best one.
 
     `penalty` pulls the weights of the calibrated members together; less so with more groups.
@@ -51,7 +52,7 @@ class Blend(BaseEstimator):
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         folds = groups % 3 if folds is None or not np.ptp(folds) else folds
-        some = slice(None, None, 1 + len(y) // _MOST_ROWS)
+        some = np.sort(np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS])
         floors = probability_floors(probabilities)
         logs = np.log(np.maximum(probabilities[some], floors))
         rows = _Rows(logs - logs.mean(axis=2, keepdims=True), y[some], weights[some])
@@ -81,11 +82,10 @@ class Blend(BaseEstimator):
             self.members_, self.shares_ = np.array([best]), np.ones(1)
         return self
 
-    def predict_proba(self, probabilities: np.ndarray) -> np.ndarray:
+    def freeze(self) -> WeightedLogs | WeightedMean:
         if len(self.members_) == 1:
-            return probabilities[:, 0]
-        sums = _sums(np.log(np.maximum(probabilities, self.floors_)), self.weights_, self.biases_)
-        return np.asarray(softmax(sums, axis=1))
+            return WeightedMean(np.ones(1))
+        return WeightedLogs(self.weights_, self.biases_, self.floors_)
 
     def describe_members(self) -> dict[str, np.ndarray]:
         shares = np.zeros(self.size_)
@@ -105,16 +105,13 @@ def _clearly_gains(
     gains = np.zeros(len(rows.y))
     for held in (folds == fold for fold in np.unique(folds)):
         for sign, members in ((1, after), (-1, before)):
-            fitted, unseen = _fit(rows.of(~held, members), penalty), rows.of(held, members)
-            found = log_softmax(_sums(unseen.logs, *fitted), axis=1)
+            weights, biases = _fit(rows.of(~held, members), penalty)
+            unseen = rows.of(held, members)
+            found = log_softmax(np.tensordot(unseen.logs, weights, (1, 0)) + biases, axis=1)
             gains[held] += sign * found[np.arange(len(found)), unseen.y]
     gain = np.average(gains, weights=rows.weights)
     error = np.linalg.norm(np.bincount(groups, rows.weights * (gains - gain))) / rows.weights.sum()
     return bool(gain > error * min(2, _FEW_GROUPS / len(np.unique(groups))))
-
-
-def _sums(logs: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
-    return np.asarray(np.tensordot(logs, weights, (1, 0)) + biases)
 
 
 def _fit(rows: _Rows, penalty: float) -> tuple[np.ndarray, np.ndarray]:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from epiframe import plugins
+from epiframe.ensembles.base import Ensemble
+from epiframe.ensembles.predictors import Stack, log_odds
 from epiframe.errors import EpiframeError
 from epiframe.learners.base import Space
 from epiframe.learners.fitting import fit_with
@@ -16,7 +17,7 @@ _LEAST_PROBABILITY = 1e-7  # nearer to 1 than this, float32 cannot tell
 
 
 @dataclass(eq=False, repr=False)
-class Stacking(BaseEstimator):
+class Stacking(Ensemble):
     """Trains any learner, `meta`, on the members' out-of-fold probabilities.
 
     `params` holds that learner's parameters, as in `ensemble.params.C=0.1`.
@@ -79,17 +80,11 @@ class Stacking(BaseEstimator):
         # Of two folds, cross-fitting leaves one, which is no split for the learner to use.
         folds = folds if folds is not None and np.ptp(folds) else None
         extras = {"sample_weight": weights, "groups": groups, "folds": folds}
-        self.learner_ = fit_with(learner, self._log_odds(probabilities), y, extras)
+        self.learner_ = fit_with(learner, log_odds(probabilities, self.floors_), y, extras)
         return self
 
-    def predict_proba(self, probabilities: np.ndarray) -> np.ndarray:
-        found = self.learner_.predict_proba(self._log_odds(probabilities)) * self.class_weights_
-        return np.asarray(found / found.sum(axis=1, keepdims=True))
-
-    def _log_odds(self, probabilities: np.ndarray) -> np.ndarray:
-        """Each class against the first. On this scale, evidence adds up."""
-        logs = np.log(np.maximum(probabilities, self.floors_))
-        return np.asarray((logs[:, :, 1:] - logs[:, :, :1]).reshape(len(logs), -1), np.float32)
+    def freeze(self) -> Stack:
+        return Stack(self.learner_, self.floors_, self.class_weights_)
 
 
 def probability_floors(probabilities: np.ndarray) -> np.ndarray:

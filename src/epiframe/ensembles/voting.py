@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.cluster import affinity_propagation
 from sklearn.exceptions import ConvergenceWarning
 
 from epiframe.core.metrics import ranking
+from epiframe.ensembles.base import Ensemble
 from epiframe.ensembles.genetic import evolve_weights
+from epiframe.ensembles.predictors import WeightedMean
 from epiframe.errors import require_integer
 
 # `_cluster` deals with both. The filters last, because `catch_warnings` is not safe among threads.
@@ -25,7 +26,7 @@ _ITERATIONS = 1000
 
 
 @dataclass(eq=False, repr=False)
-class Voting(BaseEstimator):
+class Voting(Ensemble):
     """Clusters the members, keeps each cluster's best, and weights them by a genetic algorithm."""
 
     select: bool = True
@@ -64,8 +65,8 @@ class Voting(BaseEstimator):
         )
         return self
 
-    def predict_proba(self, probabilities: np.ndarray) -> np.ndarray:
-        return np.asarray(np.einsum("rmc,m->rc", probabilities, self.weights_))
+    def freeze(self) -> WeightedMean:
+        return WeightedMean(self.weights_)
 
     def describe_members(self) -> dict[str, np.ndarray]:
         weights = np.zeros(len(self.clusters_))

@@ -1,14 +1,15 @@
-"""What the built-in learners share: scikit-learn's contract around a fit and a formula."""
+"""What the built-in learners share: scikit-learn's contract around a fit and its `Predictor`."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from epiframe import threads
+from epiframe.core.predictor import Predictor
 from epiframe.errors import EpiframeError
 
 ROWS_A_BIN = 200  # enough to place a booster's bin edges, which on all rows takes a third of a fit
@@ -18,34 +19,41 @@ Space = tuple[dict[str, list[Any]], ...]  # groups of parameters to tune, each a
 
 
 class Learner(ClassifierMixin, BaseEstimator):
-    """Fitted attributes are arrays, numbers and text, so a model file outlives library upgrades."""
+    _floats: Any = np.float32  # what features are converted to
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         raise NotImplementedError
 
-    def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        """Rows x classes; for two classes, the second column alone will do."""
+    def freeze(self) -> Predictor:
+        """The fitted learner, as a model file holds it."""
         raise NotImplementedError
+
+    @cached_property
+    def _frozen(self) -> Any:
+        return self.freeze()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._fit(*self._checked(X, y, sample_weight))
+        self._frozen = self.freeze()
         return self
 
     def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, ...]:
         """The matrix, the labels as 0, 1, ... and the weights."""
-        X, y = validate_data(self, X, y, dtype=np.float32, order="C")
+        X, y = validate_data(self, X, y, dtype=self._floats, order="C")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
+        weights = checked_weights(sample_weight, len(X))
         if len(np.unique(codes[weights > 0])) < 2:
             raise EpiframeError("The labels have one class only.")
         return X, codes, weights
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._checked_rows(X)
+        return np.asarray(self._frozen.predict_proba(X))
+
+    def _checked_rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float32, order="C", reset=False)
-        columns = self._probabilities(X).astype(float).reshape(len(X), -1)
-        return np.hstack([1 - columns, columns]) if columns.shape[1] == 1 else columns
+        return np.asarray(validate_data(self, X, dtype=self._floats, order="C", reset=False))
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
@@ -53,7 +61,8 @@ class Learner(ClassifierMixin, BaseEstimator):
 
     def check_state(self) -> None:
         """Raise if attributes read from a file do not make a working model."""
-        if self.predict_proba(np.zeros((1, self.n_features_in_))).shape != (1, len(self.classes_)):
+        found = self.freeze().predict_proba(np.zeros((1, self.n_features_in_)))
+        if found.shape != (1, len(self.classes_)):
             raise ValueError("the number of classes is inconsistent")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -61,9 +70,13 @@ class Learner(ClassifierMixin, BaseEstimator):
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
 
 
-def from_raw_scores(scores: np.ndarray) -> np.ndarray:
-    """One column is the log-odds of the second class; more are each class's."""
-    return np.asarray(expit(scores) if scores.shape[1] == 1 else softmax(scores, axis=1))
+def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    weights = np.ones(rows) if sample_weight is None else np.asarray(sample_weight, np.float64)
+    if weights.shape != (rows,):
+        raise EpiframeError(f"sample_weight has shape {weights.shape}, but there are {rows} rows.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise EpiframeError("sample_weight must be finite, never negative, and not all zero.")
+    return weights
 
 
 def booster_threads(X: np.ndarray) -> int:

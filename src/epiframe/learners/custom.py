@@ -1,5 +1,6 @@
 """`model=custom`."""
 
+import inspect
 from pkgutil import resolve_name
 from typing import Any
 
@@ -37,7 +38,7 @@ def _instantiate(value: Any, seed: int) -> Any:
         estimator = estimator_class(**params)
     except TypeError as error:
         for name in params:
-            known = estimator_class._get_param_names()  # type: ignore[attr-defined]
+            known = inspect.signature(estimator_class).parameters
             require_choice(f"parameter of {estimator_class.__name__}:", name, known)
         raise EpiframeError(f"Cannot build {value['_target_']}: {error}") from None
     if "random_state" in estimator.get_params(deep=False) and "random_state" not in params:

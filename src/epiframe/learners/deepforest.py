@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 
+from epiframe.errors import require_integer
 from epiframe.learners.base import Learner, Space
 from epiframe.learners.trees.bags import GroupBags
 from epiframe.learners.trees.bins import bin_columns
-from epiframe.learners.trees.growth import COUNT, RULE_CONSTRAINTS, Rules, grow_forests
-from epiframe.learners.trees.nodes import Forests, by_blocks
+from epiframe.learners.trees.cascade import Cascade
+from epiframe.learners.trees.growth import Rules, grow_forests
 
 _LEAST_GAIN = 0.005  # smaller gains are chance, and do not carry over to new rows
 # In judging a layer, up to this many related rows count as one. Shifted copies would otherwise
@@ -37,13 +38,11 @@ class DeepForest(Learner):
 
     tree_based: ClassVar[bool] = True
     space: ClassVar[Space] = ({"min_samples_leaf": [1, 5]}, {"n_trees": [100, 250]})
-    _parameter_constraints: ClassVar = RULE_CONSTRAINTS | {
-        name: [COUNT] for name in ("n_forests", "n_trees", "max_layers", "patience")
-    }
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows with the same value in `groups` are held out together."""
-        self._validate_params()
+        for name in ("n_forests", "n_trees", "max_layers", "patience"):
+            require_integer(name, getattr(self, name), 1)
         X, y, weights = self._checked(X, y, sample_weight)
         groups = np.arange(len(y)) if groups is None else column_or_1d(groups)
         check_consistent_length(y, groups)
@@ -69,33 +68,11 @@ class DeepForest(Learner):
             inputs = features.beside(bin_columns(np.hstack(held_out, dtype=np.float32)))
         self.layers_, self.layer_scores_ = layers[: best + 1], np.array(scores)
         self.n_forests_ = len(extra)
-        self._link()
+        self._frozen = self.freeze()
         return self
 
-    def _link(self) -> None:
-        classes = len(self.classes_)
-        widened = self.n_features_in_ + self.n_forests_ * classes
-        self._cascade = [
-            Forests(layer, self.n_forests_, widened if depth else self.n_features_in_, classes)
-            for depth, layer in enumerate(self.layers_)
-        ]
-
-    def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        first, *later = self._cascade
-
-        def through_layers(block: np.ndarray) -> np.ndarray:
-            found = first.predict_proba(block)
-            for layer in later:
-                inputs = np.hstack([block, found.reshape(len(block), -1)], dtype=np.float32)
-                found = layer.predict_proba(inputs)
-            return np.asarray(found.mean(axis=1))
-
-        return by_blocks(through_layers, X)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        if "layers_" in state:
-            self._link()
+    def freeze(self) -> Cascade:
+        return Cascade(self.layers_, self.n_forests_, self.n_features_in_, len(self.classes_))
 
 
 def _held_out_score(votes: np.ndarray, y: np.ndarray, worth: np.ndarray) -> float:

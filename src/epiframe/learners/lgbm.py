@@ -1,21 +1,12 @@
 """`model=lgbm`."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from epiframe.learners.base import (
-    ROWS_A_BIN,
-    Learner,
-    Space,
-    booster_threads,
-    column_share,
-    from_raw_scores,
-)
-from epiframe.learners.trees.boosted import read_booster
-from epiframe.learners.trees.nodes import Walk, by_blocks
+from epiframe.learners.base import ROWS_A_BIN, Learner, Space, booster_threads, column_share
+from epiframe.learners.trees.boosted import Boosted, read_lightgbm
 
 
 @dataclass(eq=False, repr=False)
@@ -60,15 +51,7 @@ class LightGBM(Learner):
         rounds = params.pop("n_estimators")
         booster = lightgbm.train(params, lightgbm.Dataset(X, y, weight=weights), rounds)
         self.model_text_ = booster.model_to_string()
-        self._trees = self._read_trees()
 
-    @cached_property
-    def _trees(self) -> Walk:
-        return self._read_trees()
-
-    def _read_trees(self) -> Walk:
+    def freeze(self) -> Boosted:
         outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
-        return read_booster(self.model_text_, outputs, self.n_features_in_)
-
-    def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        return from_raw_scores(by_blocks(self._trees.sums, X)[:, :, 0])
+        return read_lightgbm(self.model_text_, outputs, self.n_features_in_)

@@ -11,7 +11,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from epiframe.errors import require_number
-from epiframe.learners.base import Learner, Space, from_raw_scores
+from epiframe.learners.base import Learner, Space
+from epiframe.learners.perceptron import Perceptron
 
 # The MLP stops after its epochs by design. A filter that lasts, because `catch_warnings` is not
 # safe among threads.
@@ -28,11 +29,8 @@ class _Network(Learner):
         self.means_, self.scales_ = scaler.mean_, scaler.scale_
         return np.asarray(scaler.transform(X))
 
-    def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        values = (X - self.means_) / self.scales_
-        for layer, (weights, biases) in enumerate(zip(self.weights_, self.biases_, strict=True)):
-            values = (np.maximum(values, 0) if layer else values) @ weights + biases
-        return from_raw_scores(values)
+    def freeze(self) -> Perceptron:
+        return Perceptron(self.means_, self.scales_, self.weights_, self.biases_)
 
 
 @dataclass(eq=False, repr=False)

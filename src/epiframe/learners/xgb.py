@@ -2,15 +2,15 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import ClassVar
 
 import numpy as np
 import xgboost
 
-from epiframe import threads
 from epiframe.errors import EpiframeError
 from epiframe.learners.base import ROWS_A_BIN, Learner, Space, booster_threads, column_share
+from epiframe.learners.trees.boosted import Boosted, read_xgboost
 
 
 @dataclass(eq=False, repr=False)
@@ -50,20 +50,17 @@ class XGBoost(Learner):
         }
         rounds = params.pop("n_estimators")
         bin_rows = partial(xgboost.QuantileDMatrix, max_bin=self.max_bin, nthread=params["nthread"])
-        stride = len(X) // (ROWS_A_BIN * self.max_bin)
-        binned = bin_rows(X, y, weight=weights, ref=bin_rows(X[::stride]) if stride > 1 else None)
+        edges, enough = None, ROWS_A_BIN * self.max_bin
+        if len(X) >= 2 * enough:  # drawn at random, as every n-th row may be of one class
+            rng = np.random.default_rng(self.random_state)
+            edges = bin_rows(X[rng.choice(len(X), enough, p=weights / weights.sum())])
+        binned = bin_rows(X, y, weight=weights, ref=edges)
         booster = xgboost.train(params, binned, rounds)
         self.model_bytes_ = np.frombuffer(booster.save_raw("ubj"), np.uint8)
-        booster.set_param({"device": "cpu", "nthread": 0})  # threads are set for each prediction
-        self._booster = booster
 
-    @cached_property
-    def _booster(self) -> xgboost.Booster:
-        return xgboost.Booster(model_file=bytearray(self.model_bytes_))
-
-    def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        with xgboost.config_context(nthread=threads.budget()):
-            return np.asarray(self._booster.inplace_predict(X))
+    def freeze(self) -> Boosted:
+        outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
+        return read_xgboost(self.model_bytes_.tobytes(), outputs, self.n_features_in_)
 
 
 @cache

@@ -14,7 +14,7 @@ from epiframe.learners.svm.calibration import fit_sigmoid, probabilities
 from epiframe.learners.svm.matrices import KernelMatrix
 from epiframe.learners.svm.rbf import Doubles
 from epiframe.learners.svm.solver import Problem, Solution, solve_without
-from epiframe.learners.svm.task import Settings, Task
+from epiframe.learners.svm.training_set import Settings, TrainingSet
 from epiframe.threads import thread_map
 
 _ENOUGH_TO_CALIBRATE = 2000  # held-out rows
@@ -35,10 +35,10 @@ class PairModel:
         return self.offset - self.slope * (self.solution.mean_output() + self.solution.intercept())
 
 
-def train(task: Task, settings: Settings, solver: BatchSolver) -> list[PairModel]:
-    folds = _calibration_folds(task)
+def train(data: TrainingSet, settings: Settings, solver: BatchSolver) -> list[PairModel]:
+    folds = _calibration_folds(data)
     models = []
-    for weights in task.signed_weights(settings):
+    for weights in data.signed_weights(settings):
         final = Problem(weights, np.zeros_like(folds[0]), settings.C, settings.gamma, settings.tol)
         tol = max(settings.tol, _CALIBRATION_TOL)
         trials = [replace(final, held_out=fold, tol=tol) for fold in folds]
@@ -52,15 +52,15 @@ def train(task: Task, settings: Settings, solver: BatchSolver) -> list[PairModel
     return models
 
 
-def _calibration_folds(task: Task) -> list[NDArray[np.bool_]]:
+def _calibration_folds(data: TrainingSet) -> list[NDArray[np.bool_]]:
     """The first folds that hold enough rows between them: all, unless the data are large."""
-    held_out = np.zeros_like(task.folds[0])
-    for count, fold in enumerate(task.folds, start=1):
-        held_out |= fold & (task.weights > 0)
-        sizes = np.bincount(task.labels[held_out], minlength=len(task.classes))
+    held_out = np.zeros_like(data.folds[0])
+    for count, fold in enumerate(data.folds, start=1):
+        held_out |= fold & (data.weights > 0)
+        sizes = np.bincount(data.labels[held_out], minlength=len(data.classes))
         if sizes.sum() >= _ENOUGH_TO_CALIBRATE and sizes.min() >= _ENOUGH_OF_A_CLASS:
-            return task.folds[:count]
-    return task.folds
+            return data.folds[:count]
+    return data.folds
 
 
 def _held_out_values(problem: Problem, solution: Solution) -> Doubles:
@@ -70,8 +70,8 @@ def _held_out_values(problem: Problem, solution: Solution) -> Doubles:
 class CrossValidator:
     """Out-of-fold probabilities of candidate parameters. It keeps the distances between calls."""
 
-    def __init__(self, task: Task, parameters: dict[str, Any]) -> None:
-        self.task, self.parameters = task, parameters
+    def __init__(self, data: TrainingSet, parameters: dict[str, Any]) -> None:
+        self.data, self.parameters = data, parameters
         self._solvers: dict[tuple[str, float], BatchSolver] = {}
 
     def __call__(self, candidates: Iterable[Mapping[str, Any]]) -> Doubles:
@@ -80,16 +80,16 @@ class CrossValidator:
         results: dict[Settings, Doubles] = {}
         for backend in dict.fromkeys((each.device, each.memory_mb) for each in wanted):
             if backend not in self._solvers:
-                self._solvers = {backend: BatchSolver(self.task.X, *backend)}
+                self._solvers = {backend: BatchSolver(self.data.X, *backend)}
             grid = [each for each in wanted if (each.device, each.memory_mb) == backend]
             results |= self._validate(grid, self._solvers[backend])
-        shape = len(wanted), len(self.task.X), len(self.task.classes)
+        shape = len(wanted), len(self.data.X), len(self.data.classes)
         return np.reshape([results[each] for each in wanted], shape)
 
     def _settings(self, candidate: Mapping[str, Any]) -> Settings:
         for name in candidate:
             require_choice("SVM parameter", name, self.parameters)
-        return self.task.settings({**self.parameters, **candidate})
+        return self.data.settings({**self.parameters, **candidate})
 
     def _validate(self, grid: list[Settings], solver: BatchSolver) -> dict[Settings, Doubles]:
         paths: dict[Settings, list[Settings]] = {}  # candidates that differ in C alone, ascending
@@ -98,8 +98,8 @@ class CrossValidator:
         layout = [
             (path, weights, fold)
             for path in paths.values()
-            for weights in self.task.signed_weights(path[0])
-            for fold in self.task.folds
+            for weights in self.data.signed_weights(path[0])
+            for fold in self.data.folds
         ]
         chains = [
             [Problem(weights, fold, each.C, each.gamma, each.tol) for each in path]
@@ -115,28 +115,28 @@ class CrossValidator:
         return dict(zip(values, calibrated, strict=True))
 
     def _calibrate(self, settings: Settings, values_by_pair_and_fold: list[Doubles]) -> Doubles:
-        pieces, pairs = iter(values_by_pair_and_fold), self.task.signed_weights(settings)
-        values, log_odds = np.empty(len(self.task.X)), np.empty((len(pairs), len(self.task.X)))
+        pieces, pairs = iter(values_by_pair_and_fold), self.data.signed_weights(settings)
+        values, log_odds = np.empty(len(self.data.X)), np.empty((len(pairs), len(self.data.X)))
         for pair, weights in enumerate(pairs):
-            for fold in self.task.folds:
+            for fold in self.data.folds:
                 values[fold] = next(pieces)
-            for fold in self.task.folds:
+            for fold in self.data.folds:
                 slope, offset = fit_sigmoid(values, weights * ~fold)
                 log_odds[pair, fold] = slope * values[fold] + offset
-        return probabilities(log_odds, len(self.task.classes))
+        return probabilities(log_odds, len(self.data.classes))
 
 
-def jackknife(task: Task, settings: Settings) -> Doubles:
+def jackknife(data: TrainingSet, settings: Settings) -> Doubles:
     """Each row's probabilities from the SVM refitted without it, under the full fit's sigmoid."""
-    solver = BatchSolver(task.X, settings.device, settings.memory_mb)
-    models = train(task, settings, solver)
+    solver = BatchSolver(data.X, settings.device, settings.memory_mb)
+    models = train(data, settings, solver)
     kernel = solver.kernel(settings.gamma)
     log_odds = []
     for model in models:
         refit = partial(_value_without, kernel, model.solution, settings.tol)
-        values = np.array(map_sharing(kernel, refit, range(len(task.X))))
+        values = np.array(map_sharing(kernel, refit, range(len(data.X))))
         log_odds.append(model.slope * values + model.offset)
-    return probabilities(np.array(log_odds), len(task.classes))
+    return probabilities(np.array(log_odds), len(data.classes))
 
 
 def _value_without(kernel: KernelMatrix, solution: Solution, tol: float, row: int) -> float:

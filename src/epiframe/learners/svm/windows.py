@@ -20,7 +20,7 @@ class WindowTables:
     """The support vectors, transposed and cut into tiles: tiles x columns x vectors."""
 
     def __init__(self, vectors: Features, coefficients: Doubles, vocabulary: int) -> None:
-        self.source, self.vocabulary = vectors, vocabulary
+        self.vocabulary = vocabulary
         # Unknown words read a column of zeros, which spares the loops a branch.
         self.words = _tiled(vectors[:, :vocabulary].T, vocabulary + 1, np.float32)
         self.extra = _tiled(

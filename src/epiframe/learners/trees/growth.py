@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Integral, Real
 from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from epiframe import threads
+from epiframe.errors import require_choice, require_integer
 from epiframe.jit import kernel, mix
 from epiframe.learners.trees.bags import Draw, random_below
 from epiframe.learners.trees.bins import SLOTS, Binned
@@ -17,19 +16,6 @@ from epiframe.learners.trees.nodes import MIXED, PURE, Arrays, compact
 from epiframe.learners.trees.splits import find_split, locate, tally
 
 _GRAIN = 2.0**16  # votes are multiples of 1 over this, so they add up exactly in any order
-
-COUNT = Interval(Integral, 1, None, closed="left")
-RULE_CONSTRAINTS = {
-    "max_features": [
-        COUNT,
-        Interval(RealNotInt, 0, 1, closed="right"),
-        StrOptions({"sqrt", "log2"}),
-        None,
-    ],
-    "min_samples_leaf": [COUNT, Interval(RealNotInt, 0, 1, closed="neither")],
-    "max_depth": [COUNT, None],
-    "random_state": ["random_state"],
-}
 
 
 class Rules(NamedTuple):
@@ -42,12 +28,19 @@ class Rules(NamedTuple):
     def counts(self, columns: int, rows: int) -> tuple[int, int, int]:
         """The columns to try at a node, the least rows in a leaf, and the greatest depth."""
         named = {"sqrt": math.sqrt(columns), "log2": math.log2(columns), None: columns}
-        tries, least = self.max_features, self.min_samples_leaf
-        if not isinstance(tries, Integral):
-            tries = tries * columns if isinstance(tries, Real) else named[tries]
-        if not isinstance(least, Integral):
+        tries, least, depth = self
+        if tries is None or isinstance(tries, str):
+            require_choice("max_features", "sqrt" if tries is None else tries, ["sqrt", "log2"])
+            tries = max(1, int(named[tries]))
+        elif isinstance(tries, float | np.floating) and 0 < tries <= 1:
+            tries = max(1, int(tries * columns))
+        if isinstance(least, float | np.floating) and 0 < least < 1:
             least = math.ceil(least * rows)
-        return max(1, int(tries)), int(least), int(self.max_depth or rows)
+        return (
+            require_integer("max_features, unless it is a share up to 1,", tries, 1),
+            require_integer("min_samples_leaf, unless it is a share below 1,", least, 1),
+            rows if depth is None else require_integer("max_depth", depth, 1),
+        )
 
 
 def grow_forests(

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from epiframe.errors import EpiframeError, require_choice
+from epiframe.learners.base import checked_weights
 from epiframe.learners.svm.calibration import class_pairs
 from epiframe.learners.svm.points import Features, scale_gamma
 from epiframe.learners.svm.rbf import Doubles, Indices
@@ -31,7 +32,7 @@ class Settings:
     memory_mb: float
 
 
-class Task:
+class TrainingSet:
     def __init__(
         self,
         X: Features,
@@ -43,7 +44,7 @@ class Task:
         check_classification_targets(y)
         self.X, self.y = X, y
         self.classes, self.labels = np.unique(y, return_inverse=True)
-        self.weights = _checked_weights(sample_weight, len(X))
+        self.weights = checked_weights(sample_weight, len(X))
         if len(np.unique(self.labels[self.weights > 0])) < 2:
             raise EpiframeError("An SVM needs two or more classes, but the rows hold one class.")
         numbers = _stratified(self.labels, random_state) if folds is None else np.asarray(folds)
@@ -90,15 +91,6 @@ def _positive(name: str, value: Any, below: float = 1e30) -> float:
     if isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < below:
         return float(value)
     raise EpiframeError(f"{name} must be a number above 0 and below {below:g}, not {value!r}.")
-
-
-def _checked_weights(sample_weight: ArrayLike | None, rows: int) -> Doubles:
-    weights = np.ones(rows) if sample_weight is None else np.asarray(sample_weight, np.float64)
-    if weights.shape != (rows,):
-        raise EpiframeError(f"sample_weight has shape {weights.shape}, but there are {rows} rows.")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise EpiframeError("sample_weight must be finite, never negative, and not all zero.")
-    return weights
 
 
 def _stratified(labels: Indices, random_state: Any) -> Indices:
