@@ -1,8 +1,11 @@
+import gzip
 import json
+import shutil
 import socket
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -11,13 +14,13 @@ from support import cli, in_new_process, write_table
 
 import epiframe
 from epiframe.data.load import load
-from epiframe.runs import tracking
+from epiframe.runs import mlflow_store
 
 pytestmark = pytest.mark.tracked
 
 
 def recorded():
-    client, experiment = tracking.connect()
+    client, experiment = mlflow_store.connect()
     runs = client.search_runs([experiment])
     children = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
     return client, [run for run in runs if run not in children], children
@@ -76,6 +79,53 @@ def test_two_layers_a_data_set_s_files_and_a_replayed_time_budget_are_recorded(m
     Path("negatives.bed").write_text("mine")
     assert "negatives.bed exists" in cli(*settings, "output=.", code=1).output
     assert Path("negatives.bed").read_text() == "mine"
+
+
+def files_by_run(store):
+    """What MLflow's own client finds."""
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{store.absolute()}")
+    experiment = client.get_experiment_by_name("epiframe").experiment_id
+    runs = client.search_runs([experiment], "tags.level = 'experiment'")
+    return {run.data.tags["folder"]: len(client.list_artifacts(run.info.run_id)) for run in runs}
+
+
+def test_the_store_follows_its_folder(monkeypatch, tmp_path):
+    settings = [*write_table(tmp_path / "rows.tsv", rows=100), "model=lr", "encoder.k=2"]
+    (old := tmp_path / "old é?#%20 x").mkdir()
+    monkeypatch.chdir(old)
+    epiframe.run([*settings, "output=first"])
+    assert sorted(each.name for each in old.iterdir()) == ["first", "mlruns"]
+    monkeypatch.chdir(new := old.rename(tmp_path / "new"))
+    epiframe.run([*settings, "output=second"])
+    assert not old.exists()
+    assert files_by_run(new / "mlruns/mlflow.db") == {str(new / n): 7 for n in ("first", "second")}
+
+    monkeypatch.chdir(copy := shutil.copytree(new, tmp_path / "copy"))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{copy}/mlruns/mlflow.db")
+    epiframe.run([*settings, "output=third"])
+    assert [len([*each.glob("mlruns/artifacts/*")]) for each in (new, copy)] == [2, 3]
+
+
+def test_a_damaged_copy_of_the_empty_store_is_made_again():
+    mlflow_store.empty_store.cache_clear()
+    mlflow_store.silence_mlflow()
+    (kept := Path(f"cache/mlflow/{version('mlflow')}.db.gz")).parent.mkdir(parents=True)
+    kept.write_bytes(gzip.compress(b"SQLite format 3" * 100)[:-9])
+    assert recorded()[1] == []
+    assert gzip.decompress(kept.read_bytes()) == mlflow_store.empty_store()
+
+
+def test_the_command_records_from_a_second_process_and_tells_of_its_failure():
+    program = "import sys, epiframe.cli as c; c.main(standalone_mode=False); print(*sys.modules)"
+    command = ["-c", program, *write_table(rows=100), "model=lr", "encoder.k=2"]
+    assert "mlflow" not in in_new_process(*command, check=True).stdout.split()
+    client, (parent,), (child,) = recorded()
+    assert parent.info.status == child.info.status == "FINISHED"
+    assert len(client.list_artifacts(parent.info.run_id)) == 7
+    Path("mlruns/mlflow.db").write_text("not a database" * 100)
+    assert "but MLflow failed: " in in_new_process(*command, check=True).stderr
 
 
 def test_a_store_that_fails_leaves_the_run_folder_whole():

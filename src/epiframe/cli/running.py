@@ -1,17 +1,22 @@
 """The command that runs experiments, and the program's help."""
 
+import os
+import re
+import sys
 import textwrap
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
-from epiframe import plugins
+from epiframe import plugins, progress
 from epiframe.cli.terminal import showing_progress
 from epiframe.config import CONF
 
+_INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+_COMPLETION = r"(install|uninstall|query)=(bash|zsh|fish)"
 _OVERVIEW = """\
 Usage: epiframe [-m] [KEY=VALUE]...
        epiframe COMMAND [ARGUMENTS]...
@@ -39,7 +44,10 @@ Other keys:
 
 Options:
   -m, --multirun      Run every combination of comma-separated values.
-  --cfg job           Print the settings and stop.
+  --cfg job|hydra|all Print the settings and stop. --resolve fills in ${{...}}, and
+                      --package KEY prints one part.
+  --info [PART]       Hydra's plugins, search path and defaults.
+  -sc install=SHELL   Tab completion: eval "$(epiframe -sc install=bash)"
   --config-dir DIR    Also look for YAML there: your experiment/ folder, or a run's.
   --config-name NAME  Start from that file; `run` repeats a run folder's run.
   --version
@@ -67,31 +75,30 @@ class _RunCommand(click.Command):
 
 @click.command(cls=_RunCommand, hidden=True)
 @click.option("-m", "--multirun", is_flag=True)
-@click.option("-c", "--cfg", type=click.Choice(["job"]))
+@click.option("-c", "--cfg", type=click.Choice(["job", "hydra", "all"]))
+@click.option("--resolve", is_flag=True)
+@click.option("-p", "--package")
+@click.option("-i", "--info", type=click.Choice(_INFO), is_flag=False, flag_value="all")
+@click.option("-sc", "--shell-completion", is_flag=True)
 @click.option("-cd", "--config-dir", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-cn", "--config-name", default="config")
 @click.argument("settings", nargs=-1)
 def run(
     settings: tuple[str, ...],
     multirun: bool,
-    cfg: str | None,
     config_dir: Path | None,
     config_name: str,
+    **asked: Any,
 ) -> None:
-    from epiframe import progress
-    from epiframe.cli import reports
-
-    with showing_progress(), progress.task("Starting"):
-        from epiframe.experiment import launch
-
-    if cfg:
-        import yaml
-
-        composed = launch.compose_settings(settings, config_dir, config_name)
-        click.echo(yaml.safe_dump(composed, sort_keys=False, allow_unicode=True), nl=False)
+    if (asked["resolve"] or asked["package"]) and not asked["cfg"]:
+        raise click.UsageError("--resolve and --package need --cfg.")
+    if any(asked.values()):
+        _show(settings, config_dir, config_name, **asked)
     elif multirun:
-        from epiframe.experiment.sweep import sweep
-        from epiframe.runs import comparison, read_folder
+        with showing_progress(), progress.task("Starting"):
+            from epiframe.cli import reports
+            from epiframe.experiment.sweep import sweep
+            from epiframe.runs import comparison, read_folder
 
         folder = sweep(settings, config_dir, config_name, _watch)
         click.echo(
@@ -99,16 +106,49 @@ def run(
         )
         reports.print_comparison(comparison.compare(read_folder.find_runs([folder])[0], None))
     else:
-        with _watch() as show:
+        from epiframe.runs import recorder
+
+        # A program that has loaded NumPy is not our own, and may well make further runs.
+        ahead = nullcontext() if "numpy" in sys.modules else recorder.started_ahead()
+        with ahead, _watch() as show:
+            with progress.task("Starting"):
+                from epiframe.experiment import launch
             show(launch.run(settings, config_dir, config_name))
+
+
+def _show(
+    settings: tuple[str, ...],
+    config_dir: Path | None,
+    config_name: str,
+    cfg: str | None,
+    resolve: bool,
+    package: str | None,
+    info: str | None,
+    shell_completion: bool,
+) -> None:
+    """Hydra's own answers to its options."""
+    if shell_completion and not re.fullmatch(_COMPLETION, " ".join(settings)):
+        raise click.UsageError("Give -sc install=SHELL or uninstall=SHELL: bash, zsh or fish.")
+    if shell_completion and re.match(r"\S+\s+[a-z]+\s", os.environ.get("COMP_LINE", "")):
+        return  # a command's arguments are files, which the shell completes by itself
+    from epiframe.config.compose import Composer
+
+    composer = Composer(config_dir, config_name)
+    if shell_completion:
+        return composer.hydra.shell_completion(composer.config_name, list(settings))
+    composer.compose(checked := composer.check(settings))  # for its errors
+    if cfg:
+        composer.hydra.show_cfg(composer.config_name, checked, cfg, package, resolve)
+    if info:
+        composer.hydra.show_info(info, composer.config_name, checked)
 
 
 @contextmanager
 def _watch() -> Iterator[Callable[[Any], None]]:
     """Show progress during a run, and its result once the bars are gone."""
-    from epiframe.cli import reports
-
     results: list[Any] = []
     with showing_progress():
         yield results.append
+    from epiframe.cli import reports
+
     reports.print_result(results[0])

@@ -1,15 +1,22 @@
 """`epiframe ui`."""
 
+import json
 import os
 import socket
 import time
 from contextlib import suppress
 from threading import Thread
+from typing import Any
 
 import click
 
 from epiframe.errors import EpiframeError
-from epiframe.runs import mlflow_store as store
+
+_COLUMNS = {
+    "metrics": ("validation_auroc", "validation_aupr", "test_auroc", "test_aupr"),
+    "params": ("encoder", "model", "dataset", "split"),
+    "tags": ("data.nature",),
+}
 
 
 @click.command()
@@ -17,13 +24,15 @@ from epiframe.runs import mlflow_store as store
 @click.option("--host", default="127.0.0.1", show_default=True, help="The UI has no password.")
 def ui(port: int, host: str) -> None:
     """Open the MLflow UI on the runs made in this folder."""
+    from epiframe.runs import mlflow_store as store
+
     uri = store.tracking_uri()
     if uri.startswith(("http://", "https://")):
         click.echo(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {uri}")
         return
-    if uri == store.embedded_uri() and not store.database().exists():
+    if not store.given_uri() and not store.database().exists():
         raise EpiframeError(
-            f"There are no runs in {store.local_folder()}. Start the UI in the folder where you "
+            f"There are no runs in {store.database().parent}. Start the UI in the folder where you "
             "ran your experiments, or set MLFLOW_TRACKING_URI."
         )
     try:
@@ -35,9 +44,7 @@ def ui(port: int, host: str) -> None:
     store.silence_mlflow()
     from mlflow.cli import server
 
-    from epiframe.runs.tracking import comparison_page
-
-    link = f"http://{host}:{port}/{comparison_page()}"
+    link = f"http://{host}:{port}/{_comparison_page(*store.connect())}"
     os.environ.setdefault("PYTHONWARNINGS", "ignore")  # the server's libraries warn of one another
     Thread(target=_announce, args=(host, port, link), daemon=True).start()
     stores = {"backend-store-uri": uri, "registry-store-uri": uri}
@@ -46,6 +53,16 @@ def ui(port: int, host: str) -> None:
         [f"--{name}={value}" for name, value in options.items()]
         + ["--uvicorn-opts=--log-level warning", "--no-serve-artifacts"]
     )
+
+
+def _comparison_page(client: Any, experiment_id: str) -> str:
+    """Save a view of the runs with the columns to compare by, and return its address in the UI."""
+    columns = [f"{kind}.`{name}`" for kind, names in _COLUMNS.items() for name in names]
+    # Hundreds of members would otherwise push other experiments off the page.
+    view = {"selectedColumns": columns, "searchFilter": "tags.level = 'experiment'"}
+    client.set_experiment_tag(experiment_id, "mlflow.sharedViewState.compare", json.dumps(view))
+    query = "workflowType=machine_learning&viewStateShareKey=compare"
+    return f"#/experiments/{experiment_id}/runs?{query}"
 
 
 def _announce(host: str, port: int, link: str) -> None:

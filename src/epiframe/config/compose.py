@@ -17,12 +17,13 @@ from omegaconf.errors import OmegaConfBaseException
 
 from epiframe import plugins
 from epiframe.config import CONF
-from epiframe.config.overrides import key_of
+from epiframe.config.overrides import key_of, parse
 from epiframe.config.plugin_configs import NAME, PluginConfigs
 from epiframe.errors import EpiframeError, require_choice, suggest
 
 Settings = dict[str, Any]
 
+TYPED = "_typed_"  # in run.yaml: the settings that were typed for its run
 _OPEN_KEYS = ("pool.members.", "pool.second_layer.", "tune.trials.")  # inside them, any key goes
 
 
@@ -45,6 +46,7 @@ class Composer:
 
     def check(self, arguments: Sequence[str]) -> list[str]:
         """Refuse unknown choices and keys. Returns the arguments with the `+` that Hydra needs."""
+        arguments = [str(each.input_line) for each in parse(arguments, self.parser, sweep=False)]
         options = {a: self.hydra.config_loader.get_group_options(key_of(a)) for a in arguments}
         choices = [argument for argument in arguments if options[argument]]
         for choice in choices:
@@ -89,7 +91,7 @@ def as_settings(config: DictConfig) -> Settings:
 
 def _dotted_keys(settings: Settings, prefix: str = "") -> Iterator[str]:
     for key, value in settings.items():
-        if key != NAME:
+        if key not in (NAME, TYPED):
             yield prefix + key
             if isinstance(value, dict):
                 yield from _dotted_keys(value, f"{prefix}{key}.")

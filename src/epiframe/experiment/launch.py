@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from epiframe.config import overrides
 from epiframe.config.compose import Composer, Settings, as_settings
+from epiframe.config.overrides import key_of
 from epiframe.config.recipe import chosen
 from epiframe.core.examples import Examples
 from epiframe.data.load import load
+from epiframe.errors import EpiframeError
 from epiframe.experiment.pipeline import run_experiment
 from epiframe.runs.result import Result
 from epiframe.runs.write_folder import new_folder
@@ -23,16 +25,13 @@ class Composed(NamedTuple):
 
 
 def compose(composer: Composer, arguments: Sequence[str]) -> Composed:
-    parsed = overrides.parse(arguments, composer.parser, sweep=False)
-    checked = composer.check([str(override.input_line) for override in parsed])
+    checked = composer.check(arguments)
     config = composer.compose(checked)
     return Composed(checked, config, as_settings(config))
 
 
-def compose_settings(
-    arguments: Sequence[str], config_dir: Path | None = None, config_name: str = "config"
-) -> Settings:
-    return compose(Composer(config_dir, config_name), arguments).settings
+def compose_settings(arguments: Sequence[str]) -> Settings:
+    return compose(Composer(), arguments).settings
 
 
 def load_dataset(arguments: Sequence[str] = ()) -> Examples:
@@ -47,8 +46,25 @@ def run(
     """Run one experiment, given the same `key=value` settings as on the command line."""
     composer = Composer(config_dir, config_name)
     checked, config, settings = compose(composer, arguments)
+    _refuse_sweep_settings(checked, config.hydra)
     folder = output_folder(settings, config.hydra.run.dir)
     return run_experiment(settings, composer.options + checked, folder)
+
+
+def _refuse_sweep_settings(arguments: Sequence[str], hydra: DictConfig) -> None:
+    """A single run goes through no launcher or sweeper, whether typed or set by a preset."""
+    of_sweeps = ("hydra.launcher", "hydra.sweep")
+    found = [each for each in arguments if key_of(each).replace("/", ".").startswith(of_sweeps)]
+    for group in ("hydra/launcher", "hydra/sweeper"):
+        if (choice := hydra.runtime.choices[group]) != "basic":
+            found.append(f"{group}={choice}")
+    found += ["hydra.sweeper.params"] * bool(hydra.sweeper.get("params"))
+    found += ["hydra.mode=MULTIRUN"] * (hydra.mode == RunMode.MULTIRUN)
+    if found:
+        raise EpiframeError(
+            f"{found[0]} has no effect on a single run, which would run on this machine. "
+            "Add -m on the command line, even for one job."
+        )
 
 
 def output_folder(settings: Settings, dated: str) -> Path:

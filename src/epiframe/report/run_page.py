@@ -48,6 +48,7 @@ def write_report(
         verdict=metrics["verdict"],
         clean=wins and not wording.caveats(metrics),
         command=metrics["command"],
+        started_as=metrics.get("started_as"),
         versions=", ".join(f"{name} {number}" for name, number in metrics["versions"].items()),
     )
 

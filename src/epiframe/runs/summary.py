@@ -1,10 +1,8 @@
-"""The facts of a run: its name, `metrics.json`, and what its reader should be told."""
+"""The facts of a run: `metrics.json`, and what its reader should be told."""
 
 import inspect
 import json
 import platform
-import shlex
-from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -12,7 +10,6 @@ import numpy as np
 
 from epiframe import plugins
 from epiframe.config.compose import Settings
-from epiframe.config.overrides import key_of
 from epiframe.config.plugin_configs import NAME
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import FEWEST_GROUPS
@@ -26,42 +23,18 @@ from epiframe.training.assessment import Assessment
 from epiframe.training.pool import Recipe
 
 _LIBRARIES = ("epiframe", "numpy", "numba", "scikit-learn", "lightgbm", "xgboost", "skops")
-# Keys that the start of a run's name tells already, or that do not bear on its result.
-_UNNAMED = ("dataset", "encoder", "model", "pool", "ensemble", "experiment", "output", "n_jobs")
-
-
-def _run_name(
-    settings: Settings, arguments: Sequence[str], recipe: Recipe, provenance: Provenance
-) -> str:
-    """Such as `pseknc + xgb on ienhancer, split=given`: what tells it from its neighbours."""
-    members, keys = recipe.pools[0], {key_of(a): a.partition("=")[2] for a in arguments}
-    subject = keys.get("experiment") or members[0].name
-    if len(members) > 1 and "experiment" not in keys:
-        ensemble = settings["ensemble"][NAME]
-        subject = f"{'best' if ensemble == 'none' else ensemble} of {len(members)}"
-    data = " ".join(filter(None, [provenance.name, provenance.caveat and f"({provenance.caveat})"]))
-    others = [
-        f"{key.removeprefix('dataset.')}={value.strip(chr(34)).rpartition('/')[2]}"
-        for key, value in keys.items()
-        if key not in _UNNAMED
-        and not key.startswith(("--", "hydra", "encoder.", "model.", "pool."))
-        and key not in ("dataset.genome", "dataset.missing", "cluster")
-    ]
-    return ", ".join([f"{subject} on {data}", *others])[:200]
 
 
 def describe(
     settings: Settings,
-    arguments: Sequence[str],
     dataset: Examples,
     provenance: Provenance,
     plan: Plan,
     recipe: Recipe,
 ) -> dict[str, Any]:
-    """Everything in `metrics.json` but the scores and the times."""
+    """Everything in `metrics.json` but the name, the scores and the times."""
     unused = len(dataset) - len(np.union1d(plan.final, plan.tested)) - len(plan.dropped)
     facts: dict[str, Any] = {
-        "name": _run_name(settings, arguments, recipe, provenance),
         "rows": {
             "train": len(plan.final),
             "test": len(plan.tested),
@@ -87,7 +60,6 @@ def describe(
             "rankable": not plan.leave_one_out,
         },
         "metric": settings["metric"],
-        "command": shlex.join(["epiframe", *(a for a in arguments if key_of(a) != "output")]),
         "versions": _versions(settings, recipe),
     }
     return facts | {"notes": _notes(facts, recipe)}

@@ -98,25 +98,27 @@ class _Search:
     def tpe(self, trials: int | None, seconds: float | None, seed: int) -> None:
         """Optuna sees each parameter as an index into its list of values."""
         import optuna
-        from optuna.distributions import CategoricalDistribution, IntDistribution
 
         distinct: dict[str, dict[str, Any]] = {}
         for name, grid in (item for group in self._space for item in group.items()):
             distinct.setdefault(name, {}).update({content_key(value): value for value in grid})
         values = {name: list(grid.values()) for name, grid in distinct.items()}
-        distributions: dict[str, Any] = {}
-        for name, grid in values.items():
-            distributions[name] = CategoricalDistribution(range(len(grid)))
-            if all(isinstance(value, int | float) for value in grid):
-                grid.sort()
-                distributions[name] = IntDistribution(0, len(grid) - 1)
+        ordered = {n for n, grid in values.items() if all(isinstance(v, int | float) for v in grid)}
+        values |= {name: sorted(values[name]) for name in ordered}
+
+        def suggested(trial: Any, name: str) -> Any:
+            indices = range(len(values[name]))
+            if name in ordered:
+                return values[name][trial.suggest_int(name, 0, indices[-1])]
+            return values[name][trial.suggest_categorical(name, indices)]
+
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=seed)
         study = optuna.create_study(direction="maximize", sampler=sampler)
         started, size = time.monotonic(), prod(map(len, values.values()))
         while trials is None or len(self._trials) < trials:
-            asked = study.ask(distributions)
-            self._try([{name: values[name][index] for name, index in asked.params.items()}], step=0)
+            asked = study.ask()
+            self._try([{name: suggested(asked, name) for name in values}], step=0)
             study.tell(asked, self._trials[-1].score)
             out_of_time = seconds is not None and time.monotonic() - started >= seconds
             if out_of_time or len(self._probabilities) == size:

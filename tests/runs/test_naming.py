@@ -1,0 +1,49 @@
+"""A run's name, and the command that repeats it."""
+
+import html
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from support import cli, read_tsv, write_table
+
+import epiframe
+from epiframe.training import tuning
+
+
+def title_and_command(folder):
+    page = Path(folder, "report.html").read_text()
+    found = re.search(r"<title>(.*?)</title>.*To repeat this run</h2>\s*<pre>(.*?)<", page, re.S)
+    return map(html.unescape, found.groups())
+
+
+@pytest.mark.parametrize(
+    "timed",
+    [
+        ["model=lr", "encoder=subsequence", "encoder.k=3", "tune=tpe", "tune.seconds=0"],
+        ["experiment=auto", "budget=1", "tune=none"],
+    ],
+    ids=["tune.seconds", "auto"],
+)
+def test_the_report_s_command_repeats_a_run_on_a_faster_machine(timed, monkeypatch):
+    cli(*write_table("my rows.tsv", rows=100), *timed, "output=first run")
+    title, command = title_and_command("first run")
+    assert "path=my rows.tsv" in title
+    monkeypatch.setattr(tuning.time, "monotonic", lambda: 0.0)
+    for folder in ("second", "third"):
+        cli(*shlex.split(command)[1:], f"output={folder}")
+        assert read_tsv(f"{folder}/predictions.tsv").equals(read_tsv("first run/predictions.tsv"))
+        assert read_tsv(f"{folder}/members.tsv").member.equals(
+            read_tsv("first run/members.tsv").member
+        )
+        again, command = title_and_command(folder)
+        assert again == title
+
+
+def test_a_name_counts_the_members_in_use_and_tells_what_a_replay_changed():
+    pool = ["pool.encoders=[{name:kmer,grid:{k:[1,2,4]}}]", "model=lr", "ensemble=blend"]
+    first = epiframe.run([*write_table(), *pool])
+    used = sum(report.used for report in first.members[0])
+    assert first.name == f"blend of {used} out of 3 on table, path=rows.tsv"
+    assert epiframe.run(["seed=1"], first.folder, "run").name.endswith("path=rows.tsv, seed=1")
