@@ -1,7 +1,6 @@
 """Scores rows of any number, a batch at a time."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from epiframe.core.rows import Row
 from epiframe.data.inputs import batches
 from epiframe.data.text import File
 from epiframe.data.windows import Cutter, open_genome
-from epiframe.errors import EpiframeError
-from epiframe.model.committee import Predictions
 from epiframe.model.model import Model
 from epiframe.tables import TableColumns
 
@@ -31,36 +28,13 @@ def predict(
 ) -> Iterator[TableColumns]:
     """The table of scores, in input order."""
     coordinates = None
-    for batch, found in _scored(model, rows, cutter):
+    for batch, found in scored(model, rows, cutter):
         columns = batch.describe_rows(coordinates)
         coordinates = len(columns) > 2  # the first batch settles the header
         yield columns | model.target.output_columns(found, model.target.decide(found))
 
 
-def evaluate(model: Model, rows: Iterable[Row], cutter: Cutter | None = None) -> dict[str, Any]:
-    """Metrics on labelled rows, under the model's own thresholds."""
-    predictions = Predictions.pooled(
-        [
-            Predictions.of(model.target, batch.labelled(model.classes).labels, found)
-            for batch, found in _scored(model, rows, cutter)
-        ]
-    )
-    counts = np.bincount(predictions.labels, minlength=len(model.classes))
-    if not counts.all():
-        raise EpiframeError(
-            f"No row is labelled '{model.classes[counts.argmin()]}', and the metrics need rows of "
-            "every class. For scores alone, use `epiframe predict`."
-        )
-    layers = [{"test": metrics} for metrics in predictions.layer_metrics()]
-    result = {
-        "test": predictions.metrics(),
-        "rows": {"test": len(predictions.labels)},
-        "trained_on": {"name": model.provenance.name, "nature": model.provenance.nature},
-    }
-    return result | {"layers": layers} if layers else result
-
-
-def _scored(
+def scored(
     model: Model, rows: Iterable[Row], cutter: Cutter | None
 ) -> Iterator[tuple[Examples, np.ndarray]]:
     total = unlike = 0

@@ -92,7 +92,7 @@ def evaluate(
 
     INPUTS is anything that training takes with its labels; FASTA needs --labels or headers like
     `>name|1|testing`. With --enhancers and --promoters, --positive is a file of loops.
-    Rows are not checked for copies of the model's training rows; a run with dataset.test is.
+    The test leaves out rows that are related to the model's training rows, or marked as training.
 
     \b
     epiframe evaluate run1/model.skops labelled.tsv
@@ -108,6 +108,7 @@ def evaluate(
     with showing_progress():
         model = load_model(model_path, trust)
         from epiframe.apply import predict
+        from epiframe.apply.evaluate import evaluate
         from epiframe.data.inputs import open_input
 
         if positive and negative:
@@ -125,7 +126,7 @@ def evaluate(
         else:
             rows = open_input(inputs, True, labels, model.provenance, cell_line).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
-        metrics = predict.evaluate(model, rows, cutter)
+        metrics = evaluate(model, predict.scored(model, rows, cutter))
 
     from epiframe.cli import reports
     from epiframe.tables import write_json
@@ -135,8 +136,11 @@ def evaluate(
     if as_json:
         write_json(None, metrics)
     else:
-        click.echo(f"Rows: {metrics['rows']['test']:,}")
-        reports.print_scores(metrics)
+        tested, rows = metrics["rows"]["test"], sum(metrics["rows"].values())
+        click.echo(f"Rows: {tested:,} to test" + f", of {rows:,}" * (tested < rows))
+        reports.print_scores(metrics, ["test", "all"] if tested < rows else ["test"])
+    for note in metrics["notes"]:
+        click.echo(note, err=as_json)
 
 
 @click.command()

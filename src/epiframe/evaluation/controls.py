@@ -18,7 +18,6 @@ from epiframe.evaluation.splits import Fold, Plan
 _BINS = 256
 _BANDWIDTHS = (128, 64, 32, 16, 8, 4, 2, 0.5)  # in bins; of equally good ones, the first is taken
 _INNER_FOLDS = 5
-_CHUNK_BASES = 1 << 22
 
 # From a column of values and a fold, to each test row's log-ratios by class.
 _Judge = Callable[[np.ndarray, Fold], np.ndarray]
@@ -26,18 +25,13 @@ _Judge = Callable[[np.ndarray, Fold], np.ndarray]
 
 def measurements(dataset: Examples) -> dict[str, np.ndarray]:
     """Rows x columns for each control that goes by a number, if that number varies."""
-    bases = _base_counts(dataset.sequences)
+    bases = Counts(dataset.sequences).words(1)
     known = bases.sum(axis=1)  # padding with N must not hide a row's length
     gc = bases[:, 1:3].sum(axis=1) / np.maximum(known, 1)
     found = {"gc": gc[dataset.parts], "length": known[dataset.parts]}
-    if dataset.n_parts == 2 and all(len(row.places) == 2 for row in dataset.rows):
-        found["distance"] = np.array([row.distance for row in dataset.rows])[:, None]
+    if dataset.places.shape[1] == 2 and dataset.is_placed.all():
+        found["distance"] = dataset.distances()[:, None]
     return {name: values for name, values in found.items() if np.ptp(values, axis=0).any()}
-
-
-def _base_counts(sequences: np.ndarray) -> np.ndarray:
-    chunks = min(len(sequences), sum(map(len, sequences)) // _CHUNK_BASES + 1)
-    return np.vstack([Counts(list(each)).words(1) for each in np.array_split(sequences, chunks)])
 
 
 def control_probabilities(

@@ -100,14 +100,14 @@ class _Planner:
         return Plan([fold], self.train, self.each_row, text, leave_one_out=True)
 
     def chromosome(self) -> Plan:
-        rows = self.dataset.rows
-        if unplaced := next((row for row in rows[self.train] if not row.places), None):
+        placed = self.dataset.is_placed
+        if (unplaced := self.train[~placed[self.train]]).size:
             raise EpiframeError(
-                f"split=chromosome needs coordinates, and {unplaced.where} has none. "
-                "Use split=grouped, which finds related rows by their sequences."
+                f"split=chromosome needs coordinates, and {self.dataset.where(unplaced[0])} has "
+                "none. Use split=grouped, which finds related rows by their sequences."
             )
         chromosomes, groups = self.relations.chromosome_groups(), self.relations.groups
-        second_set = self.own_test.size and all(row.places for row in rows[self.own_test])
+        second_set = self.own_test.size and placed[self.own_test].all()
         if self.split.chromosomes is not None:
             plan = self._named_chromosomes(chromosomes)
         else:
@@ -133,7 +133,7 @@ class _Planner:
         withheld = np.zeros(len(self.train), bool)
         for name in names:
             if not (rows := self.relations.on_chromosome(name)).size:
-                present = {place.chrom for row in self.dataset.rows for place in row.places}
+                present = set(self.dataset.places.chrom[self.dataset.places.known])
                 raise EpiframeError(f"No row is on chromosome '{name}'. {suggest(name, present)}")
             withheld |= np.isin(chromosomes[self.train], chromosomes[rows])
         fold = Fold(self.train[~withheld], self.train[withheld])

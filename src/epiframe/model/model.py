@@ -15,6 +15,7 @@ from epiframe.data.load import Provenance
 from epiframe.encoders.batch import as_sequences, width_of
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
+from epiframe.evaluation.related.sketch import Sketch
 from epiframe.model.committee import Predictor, plain_scorer
 
 _BATCH_ROWS, _BATCH_CELLS = 4096, 1 << 25
@@ -28,6 +29,7 @@ class Model:
     lengths: np.ndarray  # for each part, the least, median and greatest length in training
     provenance: Provenance
     metrics: dict[str, Any]  # of the run that made it
+    sketch: Sketch | None = None  # of its training rows; files of format 1 have none
 
     def __repr__(self) -> str:
         members = [member.name for layer in self.predictor.layers for member in layer.members]

@@ -24,6 +24,8 @@ STORED = {
     "member": "epiframe.model.committee:FittedMember",
     "classes": "epiframe.core.target:Classes",
     "calibration": "epiframe.core.calibration:Calibration",
+    "sketch": "epiframe.evaluation.related.sketch:Sketch",
+    "territory": "epiframe.evaluation.related.territory:Territory",
     "probes": "epiframe.model.probes:Probes",
     "boosted trees": "epiframe.learners.trees.boosted:Boosted",
     "cascade": "epiframe.learners.trees.cascade:Cascade",

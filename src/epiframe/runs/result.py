@@ -10,6 +10,7 @@ import numpy as np
 from epiframe.config.compose import Settings
 from epiframe.core.examples import Examples
 from epiframe.data.load import Provenance
+from epiframe.evaluation.related.sketch import Sketch
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Predictions
 from epiframe.model.model import Model
@@ -45,11 +46,14 @@ class Result:
         final = assessment.final
         lengths = np.percentile(final.rows.lengths(), [0, 50, 100], axis=0).T.astype(np.int64)
         strand = "both" if final.features.both_strands else "given"
+        sketch = Sketch.of(final.rows, plan.related[plan.final])
         return cls(
             folder,
             settings,
             metrics,
-            Model(final.predictor, dataset.classes, strand, lengths, provenance, dict(metrics)),
+            Model(
+                final.predictor, dataset.classes, strand, lengths, provenance, dict(metrics), sketch
+            ),
             _predictions(dataset, plan, assessment.test),
             plan.related[np.sort(plan.tested)].tolist(),
             [layer.reports for layer in final.layers],

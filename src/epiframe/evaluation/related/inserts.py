@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from epiframe.core.alphabet import UNKNOWN
+from epiframe.core.sequences import Sequences
 from epiframe.jit import kernel
 
 _WORD = 8  # the shortest scaffold
@@ -40,9 +41,10 @@ def _joined(*several: Stretches) -> Stretches:
     return Stretches(*map(np.concatenate, zip(*several, strict=True)))
 
 
-def unpadded(codes: np.ndarray, bounds: np.ndarray) -> Stretches:
+def unpadded(sequences: Sequences) -> Stretches:
     """Each sequence without the unknown bases at its ends."""
-    return Stretches._make((*_known_ends(codes, bounds), np.arange(len(bounds) - 1)))
+    starts, stops = _known_ends(sequences.codes, sequences.bounds)
+    return Stretches(starts, stops, np.arange(len(sequences)))
 
 
 @kernel()
@@ -56,15 +58,16 @@ def _known_ends(codes: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.n
     return starts, stops
 
 
-def inserts(codes: np.ndarray, bounds: np.ndarray) -> Stretches:
+def inserts(sequences: Sequences) -> Stretches:
     """The stretches in which sequences differ. Natural DNA comes back whole."""
-    unsettled, settled, rng = unpadded(codes, bounds), [], np.random.default_rng(0)
-    total = len(unsettled.owners)
+    unsettled, settled, rng = unpadded(sequences), [], np.random.default_rng(0)
+    codes = sequences.codes
     for _ in range(_MOST_POOLS):
-        count = len(unsettled.owners)
+        if (count := len(unsettled.owners)) < _LEAST_ROWS:
+            break
         sample = unsettled.subset(rng.choice(count, min(count, _SAMPLE), replace=False))
         pool = sample.subset(_holders_of_commonest_word(codes, sample))
-        share = len(pool.owners) / max(1, len(sample.owners)) * count / total
+        share = len(pool.owners) / len(sample.owners) * count / len(sequences)
         if len(pool.owners) < _LEAST_ROWS or share < _LEAST_SHARE:
             break
         design = _Design(codes, pool)

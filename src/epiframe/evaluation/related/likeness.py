@@ -3,7 +3,7 @@
 import numpy as np
 
 from epiframe.core.alphabet import UNKNOWN
-from epiframe.encoders.counts import Counts
+from epiframe.core.sequences import Sequences
 from epiframe.evaluation.related.inserts import inserts
 from epiframe.evaluation.related.words import LONGEST_WORD, anchored_words, sampled_words
 from epiframe.jit import kernel
@@ -23,11 +23,10 @@ _NEIGHBOURS = 6  # each way among a word's holders, so that a common word costs 
 class Likeness:
     """Shared words propose pairs of inserts, and three tests decide."""
 
-    def __init__(self, sequences: np.ndarray) -> None:
-        packed = Counts(list(sequences))
-        codes, bounds = packed.codes, packed.bounds
-        self._codes, self._sequences = codes, len(bounds) - 1
-        self._inserts = found = inserts(codes, bounds)
+    def __init__(self, sequences: Sequences) -> None:
+        self._codes = codes = sequences.codes
+        self._sequences = len(sequences)
+        self._inserts = found = inserts(sequences)
         overlap = _LEAST_OVERLAP_SHARE * found.lengths - LONGEST_WORD + 1
         one_in = np.maximum(overlap / _WORDS_IN_LEAST_OVERLAP, 1)
         one_in *= max(1, (found.lengths / one_in).sum() / _MOST_SAMPLED)
@@ -53,7 +52,7 @@ class Likeness:
         return np.asarray((heads == heads[first]) & is_target.any())
 
     def _link(self, heads: np.ndarray, is_query: np.ndarray, is_target: np.ndarray) -> np.ndarray:
-        least_bits = np.log2(self._sequences) + _SPARE_BITS
+        least_bits = np.log2(max(1, self._sequences)) + _SPARE_BITS
         rare = self._rare_words, self._rare_bounds, self._sample_sizes
         for each in self._occurrences:
             owners = self._inserts.owners[each.holders]

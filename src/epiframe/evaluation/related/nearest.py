@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from epiframe.encoders.counts import Counts
+from epiframe.core.sequences import Sequences
 from epiframe.evaluation.related.inserts import unpadded
 from epiframe.evaluation.related.words import LONGEST_WORD, sampled_words
 from epiframe.jit import kernel
@@ -14,15 +14,14 @@ _MOST_HOLDERS = 48  # of a word, that are given its weight
 class Nearest:
     """Similarity is the sum over shared words of the logarithm of each word's rarity."""
 
-    def __init__(self, sequences: np.ndarray) -> None:
-        packed = Counts(list(sequences))
-        codes, bounds = packed.codes, packed.bounds
-        count, bases = len(bounds) - 1, max(1, len(codes))
+    def __init__(self, sequences: Sequences) -> None:
+        codes = sequences.codes
+        count, bases = len(sequences), max(1, len(codes))
         self.sequences = count
         # Just so long that a word seldom recurs by chance.
         word = int(np.clip(np.log2(bases) / 2 + 2, 8, LONGEST_WORD))
         one_in = np.full(count, bases / max(_MOST_SAMPLED, _LEAST_FROM_EACH * count))
-        found, self._sample_sizes = sampled_words(codes, unpadded(codes, bounds), word, one_in)
+        found, self._sample_sizes = sampled_words(codes, unpadded(sequences), word, one_in)
         self._words, self._holders = found.words, found.holders
         self._weights = np.log(count / np.bincount(found.words)) / np.log(max(count, 2))
         self._by_holder = np.sort(found.holders.astype(np.int64) << 32 | found.words)

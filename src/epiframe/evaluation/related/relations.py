@@ -7,46 +7,25 @@ import numpy as np
 from epiframe.core.examples import Examples
 from epiframe.core.rows import NEAR, chromosome_key
 from epiframe.evaluation.related.likeness import Likeness, components
-
-_CHROMOSOME_STRIDE = 1 << 42  # puts all chromosomes on one line, far apart
+from epiframe.evaluation.related.territory import Territory
 
 
 class Relations:
     def __init__(self, dataset: Examples) -> None:
-        self._dataset = dataset
+        self._dataset, self._spans = dataset, dataset.spans
         self._likeness = Likeness(dataset.sequences)
-        self._chromosome_ids: dict[str, int] = {}
-        placed = [
-            (index, self.chromosome_id(window.chrom), window.start, window.end)
-            for index, row in enumerate(dataset.rows)
-            for window in row.windows or row.places
-        ]
-        windows = np.array(placed, np.int64).reshape(-1, 4)
-        windows[:, 2:] += windows[:, 1:2] * _CHROMOSOME_STRIDE
-        in_order = windows[np.argsort(windows[:, 2], kind="stable")]
-        self._row, self._chromosome, self._start, self._end = in_order.T
-
-    def chromosome_id(self, name: str) -> int:
-        return self._chromosome_ids.setdefault(chromosome_key(name), len(self._chromosome_ids))
 
     @cached_property
     def _links(self) -> dict[str, np.ndarray]:
         """Pairs of related rows, under the words for what relates them."""
-        parts, named = self._dataset.parts, self._dataset.groups
-        reach = np.maximum.accumulate(self._end)
-        near = np.flatnonzero(self._start[1:] - reach[:-1] <= NEAR)
-        row_of_part = np.repeat(np.arange(len(parts)), parts.shape[1])
-        return {
-            "their sequences are copies, variants or overlapping windows of one another": _chains(
-                row_of_part, self._likeness.families()[parts.ravel()]
-            ),
-            f"their windows lie within {NEAR:,} bases of one another": np.column_stack(
-                [self._row[near], self._row[near + 1]]
-            ),
-            "dataset.group puts them together": _chains(
-                np.flatnonzero(named >= 0), named[named >= 0]
-            ),
+        families = self._likeness.families()[self._dataset.parts]
+        stretches = Territory.of(self._spans).stretch_near(self._spans)
+        causes = {
+            "their sequences are copies, variants or overlapping windows of one another": families,
+            f"their windows lie within {NEAR:,} bases of one another": stretches,
+            "dataset.group puts them together": self._dataset.groups[:, None],
         }
+        return {words: _sharing(keys) for words, keys in causes.items()}
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -67,13 +46,13 @@ class Relations:
 
     def chromosome_groups(self) -> np.ndarray:
         """For each row, the number of its chromosome. A pair across two joins them."""
-        rows = len(self._dataset)
-        edges = np.column_stack([self._row, rows + self._chromosome])
-        return components(edges, rows + len(self._chromosome_ids))[:rows]
+        chromosomes = np.where(self._spans.known, self._spans.chromosomes()[1], -1)
+        return components(_sharing(chromosomes), len(self._dataset))
 
     def on_chromosome(self, name: str) -> np.ndarray:
         """The indices of the rows that have a part on it."""
-        return self._row[self._chromosome == self.chromosome_id(name)]
+        keys, numbers = self._spans.chromosomes()
+        return np.nonzero((np.array(keys, object) == chromosome_key(name))[numbers])[0]
 
     def touching(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """A mask over `rows`: which are directly related to one of `others`."""
@@ -85,17 +64,12 @@ class Relations:
         ours, theirs = (np.isin(all_sequences, parts[side]) for side in (rows, others))
         related = self._likeness.resembling(ours, theirs)[parts].any(axis=1)
         related |= (named >= 0) & np.isin(named, named[others])
-
-        other = np.isin(self._row, others)
-        if other.any():
-            reach = np.maximum.accumulate(self._end[other])
-            last_before = np.searchsorted(self._start[other], self._end + NEAR, "right") - 1
-            near = (last_before >= 0) & (reach[last_before] >= self._start - NEAR)
-            related[self._row[near]] = True
-        return related[rows]
+        near = Territory.of(self._spans[others]).stretch_near(self._spans[rows]) >= 0
+        return np.asarray(related[rows] | near.any(axis=1))
 
 
-def _chains(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Pairs that link each row to the first with its key."""
-    _, first, same = np.unique(keys, return_index=True, return_inverse=True)
+def _sharing(keys: np.ndarray) -> np.ndarray:
+    """Of rows x keys, pairs that link each row to the first with one of its keys. -1 is no key."""
+    rows = np.nonzero(keys >= 0)[0]
+    _, first, same = np.unique(keys[keys >= 0], return_index=True, return_inverse=True)
     return np.column_stack([rows, rows[first[same]]])

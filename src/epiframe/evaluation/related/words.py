@@ -44,7 +44,7 @@ def sampled_words(
     """
     ceilings = (2**32 / np.maximum(one_in, 1)).astype(np.int64)
     wanted = np.zeros(1, bool)
-    if (dense := ceilings > 2 * ceilings.min()).any():
+    if (dense := ceilings > 2 * ceilings.min(initial=2**32)).any():
         hashes = _sample(codes, *rows.subset(dense)[:2], word, ceilings[dense], wanted)[:, 0]
         wanted = np.zeros(1 << min(26, (256 * len(hashes)).bit_length()), bool)
         wanted[hashes & np.uint32(len(wanted) - 1)] = True
@@ -60,6 +60,13 @@ def sampled_words(
     found = found[is_first]
     shared, words = _repeated(found[:, 0])
     return Occurrences(words, *found[shared, 1:].T.astype(np.int32, order="C")), sizes
+
+
+@kernel()
+def roll(forward: int, backward: int, base: int, word: int) -> tuple[int, int]:
+    """A word and its reverse complement, moved on by one base."""
+    forward = (forward << 2 | base & 3) & ((1 << 2 * word) - 1)
+    return forward, backward >> 2 | (3 - (base & 3)) << 2 * (word - 1)
 
 
 @kernel()
@@ -87,8 +94,7 @@ def _sample(
         forward = backward = known = 0
         for i in range(len(bases)):
             known = 0 if bases[i] == UNKNOWN else known + 1
-            forward = (forward << 2 | bases[i] & 3) & ((1 << 2 * word) - 1)
-            backward = backward >> 2 | (3 - (bases[i] & 3)) << 2 * (word - 1)
+            forward, backward = roll(forward, backward, bases[i], word)
             hashed = word_hash(forward, backward)
             place = 2 * (len(bases) - 1 - i) + 1 if backward < forward else 2 * (i - word + 1)
             # Written whether it is kept or not, as a branch here could not be predicted.
@@ -102,7 +108,7 @@ def anchored_words(codes: np.ndarray, rows: Stretches) -> list[Occurrences]:
 
     So few words compete there that they can be short, which finds heavily mutated copies.
     """
-    length = min(_ANCHORED_BASES, int(np.log2(2 * len(rows.starts)) / 2) + 3)
+    length = min(_ANCHORED_BASES, int(np.log2(2 * len(rows.starts) + 1) / 2) + 3)
     found = []
     for offset in _ANCHORS:
         keys = np.sort(_anchored_keys(codes, rows.starts, rows.stops, offset))

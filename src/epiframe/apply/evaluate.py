@@ -1,0 +1,67 @@
+"""Measures a saved model on labelled rows, keeping apart those that it may know by heart."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from epiframe.core.examples import Examples
+from epiframe.errors import EpiframeError
+from epiframe.evaluation.related.sketch import Recogniser
+from epiframe.model.committee import Predictions
+from epiframe.model.model import Model
+
+
+def evaluate(model: Model, scored: Iterable[tuple[Examples, np.ndarray]]) -> dict[str, Any]:
+    """`test` is on the rows that are unrelated to training, and `all` on every row."""
+    recogniser, batches = model.sketch and Recogniser(model.sketch), []
+    for rows, outputs in scored:
+        related = recogniser.related(rows) if recogniser else np.zeros(len(rows), bool)
+        batches.append((rows.labelled(model.classes).labels, outputs, rows.is_training, related))
+    labels, outputs, marked, related = map(np.concatenate, zip(*batches, strict=True))
+
+    def lacking(rows: np.ndarray) -> list[str]:
+        return [name for label, name in enumerate(model.classes) if label not in labels[rows]]
+
+    def measured(rows: np.ndarray) -> Predictions | None:
+        return None if lacking(rows) else Predictions.of(model.target, labels[rows], outputs[rows])
+
+    everything, unrelated = np.ones(len(labels), bool), ~(marked | related)
+    if not (on_all := measured(everything)):
+        raise EpiframeError(
+            f"No row is labelled '{lacking(everything)[0]}', and the metrics need rows of every "
+            "class. For scores alone, use `epiframe predict`."
+        )
+    on_test = measured(unrelated)
+    counts = {"test": unrelated, "marked_training": marked, "related": related & ~marked}
+    result: dict[str, Any] = {
+        "test": on_test and on_test.metrics(),
+        "all": on_all.metrics(),
+        "rows": {name: int(rows.sum()) for name, rows in counts.items()},
+        "trained_on": {"name": model.provenance.name, "nature": model.provenance.nature},
+    }
+    if on_all.layers:
+        result["layers"] = [
+            {"test": on_test and on_test.layers[number].metrics(), "all": layer.metrics()}
+            for number, layer in enumerate(on_all.layers)
+        ]
+    return result | {"notes": _notes(result["rows"], lacking(unrelated), recogniser is not None)}
+
+
+def _notes(rows: dict[str, int], lacking: list[str], remembers: bool) -> list[str]:
+    whose = f"of class '{lacking[0]}' " if lacking and rows["test"] else ""
+    notes = [
+        rows["marked_training"]
+        and f"Left out of the test: {rows['marked_training']:,} rows that are marked as training.",
+        rows["related"]
+        and f"Left out of the test: {rows['related']:,} rows that are training rows of this model, "
+        "are like one, or lie within 1 kb of one.",
+        lacking
+        and f"There is no test score, because no row {whose}is unrelated to the training rows.",
+        (rows["marked_training"] or rows["related"])
+        and "The scores on all rows reward the model for remembering, and are no test.",
+        not remembers
+        and "This model file is too old to remember its training rows, so the test may hold some. "
+        "Train it again, or give these rows to a run as dataset.test.",
+    ]
+    return [str(note) for note in notes if note]
