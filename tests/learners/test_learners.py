@@ -1,6 +1,7 @@
 import lightgbm
 import numpy as np
 import pytest
+import xgboost
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
@@ -103,3 +104,27 @@ def test_lightgbm_text_that_points_outside_itself_is_refused(damage):
     model.model_text_ = model.model_text_.replace(*damage)
     with pytest.raises((ValueError, IndexError)):
         model.check_state()
+
+
+@pytest.mark.parametrize(("classes", "rows"), [(2, 500), (3, 500), (2, 3)])
+def test_xgboost_s_trees_predict_as_xgboost_does(classes, rows):
+    X, y = data(classes, rows=500)
+    X, y = X.round(1), y[:rows] if rows > 3 else np.array([0, 1, 1])  # rows fall on the cuts
+    model = XGBoost(n_estimators=30).fit(X[:rows], y, 1 + 2 * y)  # so the intercepts differ
+    booster = xgboost.Booster(model_file=bytearray(model.model_bytes_))
+    unseen = np.vstack([X, np.nextafter(X, -9), np.nextafter(X, 9)])
+    expected = booster.inplace_predict(unseen).reshape(len(unseen), -1)
+    np.testing.assert_allclose(model.predict_proba(unseen)[:, classes == 2 :], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("period", [2, 4])
+@pytest.mark.parametrize(
+    "learner",
+    [LightGBM(5, 0.5, max_bin=7), XGBoost(5, 0.5, max_bin=7), RandomForest(5)],
+    ids=lambda learner: type(learner).__name__,
+)
+def test_bins_serve_both_classes_when_labels_alternate(learner, period):
+    rng = np.random.default_rng(0)
+    y = np.arange(1400 * period) % 2
+    X = np.where(y, rng.integers(2, size=len(y)), 5)[:, None]
+    assert learner.fit(X, y).score(X, y) == 1
