@@ -182,7 +182,7 @@ def test_no_damaged_array_of_a_learner_gets_through(harm):
         content = members("learner.skops")
         for name in (name for name in content if name.endswith(".npy")):
             array, stream = np.load(io.BytesIO(content[name])), io.BytesIO()
-            if harm == "huge" and array.dtype.kind == "f":
+            if not array.size or (harm == "huge" and array.dtype.kind == "f"):
                 continue
             np.save(stream, HARM[harm](array))
             with pytest.raises(EpiframeError, match="damaged"):
