@@ -15,7 +15,7 @@ from epiframe.learners.trees.bags import GroupBags, draw_rows
 from epiframe.learners.trees.bins import bin_columns
 from epiframe.learners.trees.cascade import Cascade
 from epiframe.learners.trees.growth import Rules, grow_forests
-from epiframe.learners.trees.nodes import PURE, Forests
+from epiframe.learners.trees.nodes import MIXED, PURE, Forests, Walk
 from epiframe.model.format1 import from_linked_layout
 from epiframe.testing import check_learner
 
@@ -185,6 +185,33 @@ def test_scikit_learn_s_nodes_in_an_older_file_predict_as_they_did():
     splits = np.flatnonzero(features >= 0)[: len(X)]
     X[np.arange(len(splits)), features[splits]] = thresholds[splits]  # where rounding would show
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
+
+
+@given(SEEDS, st.sampled_from([0, 1, 7, 255, 256, 400]), st.sampled_from([3, 600]), st.booleans())
+def test_few_rows_and_many_reach_the_leaves_that_recursion_does(seed, most, values, interleaved):
+    """With more leaves in a tree, or cuts in a column, than a byte can count, too."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(values, size=(130, 2)).astype(np.float32) - 1
+    nodes, columns, cuts, leaves = [], [], [], []
+
+    def grow_tree(splits, reached):
+        if not splits:
+            nodes.append(MIXED)
+            leaves.append(rng.normal(size=2))
+            return reached[:, None] * leaves[-1]
+        nodes.append(len(cuts))
+        columns.append(rng.integers(2))
+        cuts.append(rng.integers(values) - 1)
+        right, on_the_left = X[:, columns[-1]] > cuts[-1], rng.integers(splits)
+        left = grow_tree(on_the_left, reached & ~right)
+        return left + grow_tree(splits - 1 - on_the_left, reached & right)
+
+    found = np.array([grow_tree(n, np.ones(len(X), bool)) for n in (most, 0, most // 2, most)])
+    expected = found.reshape(2, 2, -1, 2).sum(axis=0 if interleaved else 1).swapaxes(0, 1)
+    arrays = np.int32(nodes), np.uint32(columns), np.float32(cuts), np.array(leaves)
+    walk = Walk(*arrays, 2, 2, interleaved)
+    np.testing.assert_array_equal(walk.sums(X), expected)
+    np.testing.assert_array_equal(walk.sums(X[:9]), expected[:9])
 
 
 DAMAGE = {

@@ -51,7 +51,7 @@ def count(
 ) -> None:
     """Add to each row of `table` the words that lie between the row's start and stop."""
     buffer, byte_buffer = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.uint8)
-    reach = pattern.max()
+    reach = max(pattern)  # `pattern.max()` would make loading this kernel import SciPy
     for row in range(len(starts)):
         counts, end = table[row], stops[row] - reach
         for start in range(starts[row], end, _BLOCK):

@@ -8,6 +8,8 @@ import numpy as np
 from epiframe.learners.base import ROWS_A_BIN, Learner, Space, booster_threads, column_share
 from epiframe.learners.trees.boosted import Boosted, read_lightgbm
 
+_MOST_DENSE_COLUMNS = 1024  # up to here, sparse storage costs a fifth of a fit and saves nothing
+
 
 @dataclass(eq=False, repr=False)
 class LightGBM(Learner):
@@ -46,10 +48,13 @@ class LightGBM(Learner):
             "num_threads": booster_threads(X),
             "deterministic": True,
             "force_col_wise": True,
+            "is_enable_sparse": X.shape[1] > _MOST_DENSE_COLUMNS,
             "verbose": -1,
         }
         rounds = params.pop("n_estimators")
-        booster = lightgbm.train(params, lightgbm.Dataset(X, y, weight=weights), rounds)
+        rows = lightgbm.Dataset(X, y, weight=weights)
+        # Unless it is kept, LightGBM writes the booster out and reads it back.
+        booster = lightgbm.train(params, rows, rounds, keep_training_booster=True)
         self.model_text_ = booster.model_to_string()
 
     def freeze(self) -> Boosted:

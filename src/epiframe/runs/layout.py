@@ -24,8 +24,7 @@ def protect_results(output: Path) -> None:
     for path in (output.parent.resolve() / output.name, output.resolve()):
         if owner := _owner(path):
             raise EpiframeError(
-                f"{output} belongs to {owner}, and -o would overwrite it. "
-                "Give -o another name."
+                f"{output} belongs to {owner}, and -o would overwrite it. Give -o another name."
             )
 
 

@@ -6,16 +6,18 @@ or `MIXED`, which takes the next row of `shares`. Links are not stored, but work
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from epiframe import threads
 from epiframe.jit import kernel
-from epiframe.learners.trees.descent import step_down, sweep_nodes
+from epiframe.learners.trees.descent import step_down
+from epiframe.learners.trees.sweep import Sweep
 
 MIXED, PURE = -1, -2
 _ROWS_A_TASK = 512
-_SMALL_TREE, _ENOUGH_TO_SWEEP = 600, 64  # nodes, and rows
+_SMALL_TREE, _ENOUGH_TO_SWEEP = 2500, 64  # nodes, and rows
 
 Arrays = dict[str, np.ndarray]
 
@@ -66,6 +68,7 @@ class Walk:
             and (columns < width).all()
             and len(leaves) == np.count_nonzero(nodes == MIXED)
             and np.isfinite(leaves).all()
+            and np.isfinite(thresholds).all()
         )
         links, roots = np.empty(len(nodes), np.uint32), np.empty(len(nodes), np.uint32)
         trees = _link(nodes, leaves.shape[1], links, roots)
@@ -78,14 +81,16 @@ class Walk:
     def sums(self, X: np.ndarray) -> np.ndarray:
         """Rows x sets x the values of a leaf."""
         _require(X.shape[1] >= self._width)
+        if len(self._splits[0]) <= _SMALL_TREE * self._roots.size and len(X) >= _ENOUGH_TO_SWEEP:
+            return self._sweep.sums(X)
         sums = np.zeros((len(X), len(self._roots), self._votes.shape[1]))
         scratch = np.empty((2, len(X)), np.uint32)
-        trees = self._roots, *self._splits, self._votes
-        if len(self._splits[0]) <= _SMALL_TREE * self._roots.size and len(X) >= _ENOUGH_TO_SWEEP:
-            sweep_nodes(np.ascontiguousarray(X.T), *trees, scratch[0], sums)
-        else:
-            step_down(X, *trees, scratch, sums)
+        step_down(X, self._roots, *self._splits, self._votes, scratch, sums)
         return sums
+
+    @cached_property
+    def _sweep(self) -> Sweep:
+        return Sweep(self._roots, *self._splits, self._votes)
 
 
 class Forests(Walk):
