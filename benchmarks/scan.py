@@ -1,4 +1,4 @@
-"""A step-1 scan with the published ensemble, beside scikit-learn's SVC on the same windows.
+"""A step-1 scan of one strand with the published ensemble, beside scikit-learn's SVC.
 
     python benchmarks/scan.py
 
@@ -16,9 +16,9 @@ from sklearn.svm import SVC
 
 import epiframe
 from epiframe import threads
-from epiframe.apply.calls import threshold_at
 from epiframe.apply.scan import Scanner, slider_for
 from epiframe.data.sliding import Track
+from epiframe.model.calling import Calling
 
 WINDOWS, PEER_WINDOWS = 400_000, 1000
 SETTINGS = ["dataset=ienhancer", "dataset.task=both"]
@@ -30,12 +30,12 @@ def main() -> None:
     train = dataset[~dataset.is_test]
     text = "".join(dataset.sequences)[: WINDOWS + 199]
 
-    scanner = Scanner(model, slider_for(model, step=1), threshold_at(model, 0))
+    scanner = Scanner(model, slider_for(model, step=1), Calling.against(model.target, None), "+")
     list(scanner.scan([Track("", 0, [text[:1000]])]))  # compiles the kernels
     started = time.perf_counter()
-    calls = np.concatenate([each.calls for each in scanner.scan([Track("", 0, [text])])])
+    calls = np.concatenate([each.classes for each in scanner.scan([Track("", 0, [text])])])
     our_seconds = (time.perf_counter() - started) / len(calls)
-    share_of_windows = [1, (calls >= 0).mean()]  # that each layer has to score
+    share_of_windows = [1, (calls > 0).mean()]  # that each layer has to score
 
     sample = [text[start : start + 200] for start in range(PEER_WINDOWS)]
     peer_seconds = 0.0

@@ -11,7 +11,9 @@ from support import cli, labelled_dna, random_dna, write_fasta, write_table
 
 import epiframe
 from epiframe.apply.scan import Scanner, slider_for
+from epiframe.core.alphabet import reverse_complement
 from epiframe.data.sliding import Slider, Track, open_tracks
+from epiframe.model.calling import Calling
 
 RNG = np.random.default_rng(0)
 DNA = random_dna(RNG, 400) + "N" * 100 + random_dna(RNG, 300, 0.02) + "GATC" * 9 + "TTAA" * 30
@@ -26,7 +28,8 @@ MEMBERS = [
 
 def bed(*arguments):
     result = cli("scan", *arguments)
-    names = ["chrom", "start", "end", *["label"] * ("--bedgraph" not in arguments), "score"]
+    between = [] if "--bedgraph" in arguments else ["label", "rounded", "strand"]
+    names = ["chrom", "start", "end", *between, "score"]
     return pd.read_csv(io.StringIO(result.stdout), sep="\t", names=names), result.stderr
 
 
@@ -64,11 +67,17 @@ def test_scores_equal_predict_s_on_the_windows_cut_out(settings):
         }
         known = {key: window for key, window in windows.items() if window.count("N") <= 30}
         assert [*zip(found.chrom, found.start, strict=True)] == [*known]
-        expected = 1 - model.predict_proba([*known.values()])[:, 0]
-        np.testing.assert_allclose(found.score, expected, atol=2e-5)
+        strands = [*known.values()], [*map(reverse_complement, known.values())]
+        forward, reverse = (1 - model.predict_proba(each)[:, 0] for each in strands)
+        np.testing.assert_allclose(found.score, np.maximum(forward, reverse), atol=2e-5)
+        np.testing.assert_allclose(
+            found.score, np.where(found.strand == "-", reverse, forward), atol=2e-5
+        )
+        assert set(found.strand) == ({"."} if model.symmetric else {"+", "-"})
+        assert (abs(found.rounded - 1000 * found.score) <= 0.501).all()
         assert f"No score for {len(windows) - len(known)} windows" in summary
         assert "1 sequences shorter" in summary
-        said = model.predict([*known.values()]).astype(int)
+        said = model.predict(np.where(found.strand == "-", *strands[::-1])).astype(int)
         assert (found.label[said > 0] == said[said > 0]).all()
 
 
@@ -104,7 +113,7 @@ def test_a_bedgraph_s_intervals_tile_the_windows_middles(model):
 def test_regions_of_a_genome(model):
     write_fasta("genome.fa", [DNA], ["1"])
     Path("regions.bed").write_text("chr1\t700\t770\nchr1\t100\t200\nchr1\t150\t230\n")
-    found, _ = bed("run", "regions.bed", "--genome", "genome.fa", "--threshold", 0)
+    found, _ = bed("run", "regions.bed", "--genome", "genome.fa", "--threshold", 0, "--forward")
     assert [*found.start] == [100, 160, 700]
     expected = model.predict_proba([DNA[start : start + 60] for start in found.start])[:, 1]
     np.testing.assert_allclose(found.score, expected, atol=1e-6)
@@ -131,7 +140,10 @@ def test_more_classes_need_a_background():
 
 
 def test_memory_does_not_grow_with_the_input(model):
-    peaks, scanner = [], Scanner(model, slider_for(model, step=200), 0.9)
+    peaks, scanner = (
+        [],
+        Scanner(model, slider_for(model, step=200), Calling(model.target, 0, 0.9), "+-"),
+    )
     for megabases in (12, 36):
         write_fasta("x.fa", [DNA[:400] * 2500 * megabases])
         tracemalloc.start()
@@ -141,3 +153,22 @@ def test_memory_does_not_grow_with_the_input(model):
         tracemalloc.stop()
         assert windows == 5000 * megabases
     assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_an_element_is_found_on_the_reverse_strand():
+    rng = np.random.default_rng(0)
+    elements = [
+        random_dna(rng, 20) + "AAGAAAGGAAAGAAGAGAAA" + random_dna(rng, 20) for _ in range(400)
+    ]
+    write_fasta("pos.fa", elements[:300])
+    write_fasta("neg.fa", [random_dna(rng, 60) for _ in range(1500)])
+    settings = ["dataset=fasta", "dataset.positive=pos.fa", "dataset.negative=neg.fa", "model=lr"]
+    model = epiframe.run([*settings, "output=run"]).model
+    write_fasta("genome.fa", ["".join(map(reverse_complement, elements[300:]))], ["chr1"])
+    found, _ = bed("run", "genome.fa")
+    assert [*found.strand] == ["-"] * 100
+    np.testing.assert_allclose(found.score, model.predict_proba(elements[300:])[:, 1], atol=1e-5)
+    assert len(bed("run", "genome.fa", "--forward")[0]) < 5
+    # Both strands together keep to the rate.
+    calls, _ = bed("run", write_fasta("x.fa", [random_dna(rng, 600_000)]), "--fpr", 0.1)
+    assert len(calls) / 10_000 == pytest.approx(0.1, rel=0.3)

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from support import cli, labelled_dna, random_dna, read_tsv, write_fasta, write_table
 
 import epiframe
+from epiframe.core.alphabet import reverse_complement
 from epiframe.errors import EpiframeError
 from epiframe.web import guard, jobs, reading, schema
 from epiframe.web.app import create_app
@@ -81,7 +82,11 @@ def test_whole_sequences_and_windows_equal_predict_in_input_order(client):
     assert [*windows.start] == [*range(len(DNA) - 31)]
     known = windows.dropna()
     cut = [DNA[start:end] for start, end in zip(known.start, known.end, strict=True)]
-    np.testing.assert_allclose(known.score, 1 - model.predict_proba(cut)[:, 0], atol=2e-5)
+    mirrored = [*map(reverse_complement, cut)]
+    best = 1 - np.minimum(*(model.predict_proba(each)[:, 0] for each in (cut, mirrored)))
+    np.testing.assert_allclose(known.score, best, atol=2e-5)
+    assert set(known.strand) == {"forward", "reverse"}
+    cut = np.where(known.strand == "reverse", mirrored, cut)
     assert [*known.predicted] == [*model.predict(cut)]
     assert f"No score for {len(windows) - len(known)} windows" in items[0]["note"]
     assert items[0]["called"] == (known.predicted != model.classes[0]).sum() > 0
@@ -92,14 +97,15 @@ def test_whole_sequences_and_windows_equal_predict_in_input_order(client):
 
 def test_calls_at_a_false_positive_rate_equal_scan(client, monkeypatch):
     monkeypatch.setattr("epiframe.model.model_file.load", lambda *_: saved("layers"))
-    sequences = [DNA, DNA[200:232], DNA[:32]]
+    sequences = [DNA, DNA[200:234], DNA[:34]]
     bed = cli("scan", "model", write_fasta("x.fa", sequences), "--step", 2, "--fpr", 0.1).stdout
     expected = pd.read_csv(io.StringIO(bed), sep="\t", header=None)
     found = download(client, submit(client, fasta(sequences), step=2, fpr=0.1), "calls")
     assert found[["id", "start", "end", "predicted"]].values.tolist() == [
         line[:4] for line in expected.values.tolist()
     ]
-    np.testing.assert_allclose(found.score, expected[4], atol=2e-5)
+    np.testing.assert_allclose(found.score, expected[6], atol=2e-5)
+    assert [*found.strand] == [*expected[5].map({"+": "forward", "-": "reverse"})]
 
 
 @given(st.integers(0, 350), st.integers(0, 350), st.integers(0, 40), st.booleans())
@@ -133,7 +139,7 @@ def test_pairs():
 
 def test_more_classes_take_the_likeliest_or_a_background():
     settings = write_table(classes=("rest", "a", "b"), rows=300)
-    model = epiframe.run([*settings, "model=lr", "output=run"]).model
+    model = epiframe.run([*settings, "model=lr", "strand=both", "output=run"]).model
     sequences = labelled_dna(6, classes=3, seed=1)[0]
     text, expected = fasta(["".join(sequences), *sequences]), model.predict_proba(sequences)
     with serving(model) as client:

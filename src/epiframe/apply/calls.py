@@ -9,37 +9,6 @@ import numpy as np
 from epiframe import progress
 from epiframe.apply.scan import Scanner, Scored
 from epiframe.data.sliding import Slider, Track
-from epiframe.errors import EpiframeError, require_choice
-from epiframe.model.model import Model
-
-DEFAULT_FPR = 0.01
-
-
-def background_class(model: Model, name: str | None) -> int:
-    """The class that calls are made against."""
-    if model.target.background is not None:
-        if name not in (None, model.classes[0]):
-            raise EpiframeError(f"This model's background class is always '{model.classes[0]}'.")
-        return 0
-    if name is None:
-        raise EpiframeError(
-            f"Say which class is not to be called, with --background: {', '.join(model.classes)}."
-        )
-    require_choice("--background class", name, model.classes)
-    return model.classes.index(name)
-
-
-def threshold_at(model: Model, background: int, fpr: float | None = None) -> float:
-    """The lowest score that no more than `fpr` of the background's validation rows reached."""
-    fpr = DEFAULT_FPR if fpr is None else fpr
-    scores = model.target.layers[0].false_alarms[background]
-    allowed = int(fpr * len(scores) + 1e-9)
-    if not allowed:
-        progress.note(
-            f"The model's {len(scores):,} validation negatives are too few to measure a "
-            f"false-positive rate of {fpr:g}, so calls must score above all of them."
-        )
-    return float(np.nextafter(scores[-allowed - 1], 2)) if allowed < len(scores) else 0.0
 
 
 class Call(NamedTuple):
@@ -49,6 +18,7 @@ class Call(NamedTuple):
     end: int
     label: str
     score: float
+    strand: str
 
 
 @dataclass
@@ -66,40 +36,43 @@ class Tally:
                 unknown = int(np.isnan(each.scores).sum())
                 self.scored += len(each.scores) - unknown
                 self.unknown += unknown
-                self.called += int((each.calls >= 0).sum())
+                self.called += int(self.scanner.calling.is_call(each.classes).sum())
                 advance(len(each.scores))
                 yield each
 
     def summary(self) -> str:
         share, slider = self.called / max(1, self.scored), self.scanner.slider
+        strands = " on both strands" * (len(self.scanner.strands) == 2)
         return (
-            f"Scored {self.scored:,} windows; {self.called:,} ({share:.2%}) are called, at a score "
-            f"of {self.scanner.threshold:.4g} or more. No score for {self.unknown:,} windows of "
-            f"mostly unknown bases, nor for {slider.too_short:,} sequences shorter than "
-            f"{slider.window:,} bases."
+            f"Scored {self.scored:,} windows{strands}; {self.called:,} ({share:.2%}) are called, "
+            f"at a score of {self.scanner.calling.cut:.4g} or more. No score for {self.unknown:,} "
+            f"windows of mostly unknown bases, nor for {slider.too_short:,} sequences shorter "
+            f"than {slider.window:,} bases."
         )
 
 
 def calls(scan: Iterable[Scored], scanner: Scanner) -> Iterator[Call]:
-    window, classes = scanner.slider.window, scanner.model.classes
-    for stretch, *columns in scan:
-        hits = columns[-1] >= 0
-        for start, score, label in zip(*(column[hits].tolist() for column in columns), strict=True):
-            yield Call(stretch.track, stretch.name, start, start + window, classes[label], score)
+    window = scanner.slider.window
+    names = np.array(["_".join(name.split()) for name in scanner.model.classes], object)
+    for stretch, starts, scores, classes, strands in scan:
+        hits = scanner.calling.is_call(classes)
+        columns = starts, starts + window, names[classes], scores, strands
+        for own in zip(*(column[hits].tolist() for column in columns), strict=True):
+            yield Call(stretch.track, stretch.name, *own)
 
 
 def bedgraph_lines(scan: Iterable[Scored], slider: Slider) -> Iterator[str]:
     """Intervals must not overlap, so each covers the middle step of its window."""
     width = min(slider.step, slider.window)
     margin = (slider.window - width) // 2
-    for stretch, starts, scores, _ in scan:
+    for stretch, starts, scores, *_ in scan:
         known = ~np.isnan(scores)
         pairs = zip((starts[known] + margin).tolist(), scores[known].tolist(), strict=True)
         yield "".join(f"{stretch.name}\t{s}\t{s + width}\t{score:.6g}\n" for s, score in pairs)
 
 
 def merged(calls: Iterable[Call]) -> Iterator[Call]:
-    """Joins calls that overlap or touch, under the class and score of the best among them."""
+    """Joins calls that overlap or touch, under the class, score and strand of the best."""
     held: Call | None = None
     for call in calls:
         if held and held.track == call.track and call.start <= held.end:
@@ -114,5 +87,6 @@ def merged(calls: Iterable[Call]) -> Iterator[Call]:
 
 
 def bed_lines(calls: Iterable[Call]) -> Iterator[str]:
-    for _, name, start, end, label, score in calls:
-        yield f"{name}\t{start}\t{end}\t{'_'.join(label.split())}\t{score:.6g}\n"
+    """BED6, whose score is a whole number up to 1000, and then the exact score."""
+    for _, name, start, end, label, score, strand in calls:
+        yield f"{name}\t{start}\t{end}\t{label}\t{round(1000 * score)}\t{strand}\t{score:.6g}\n"

@@ -21,6 +21,7 @@ _SHARE = click.FloatRange(0, 1)
 @click.option("--step", type=click.IntRange(1, 10**9), help="The window's length by default.")
 @click.option("--fpr", type=_SHARE, help="Call at this false-positive rate.  [default: 0.01]")
 @click.option("--threshold", type=_SHARE, help="Call at this score instead.")
+@click.option("--forward", is_flag=True, help="Leave out the reverse strand.")
 @click.option("--merge", is_flag=True, help="Join calls that overlap or touch.")
 @click.option("--bedgraph", is_flag=True, help="Write every score, whatever the output's name.")
 @click.option("--background", metavar="CLASS", help="Of three or more classes, the one not called.")
@@ -36,13 +37,14 @@ def scan(
     step: int | None,
     fpr: float | None,
     threshold: float | None,
+    forward: bool,
     merge: bool,
     bedgraph: bool,
     background: str | None,
     address: str | None,
     trust: tuple[str, ...],
 ) -> None:
-    """Slide a model along long sequences.
+    """Slide a model along both strands of long sequences.
 
     INPUT is FASTA of any size; with --genome, a BED file of regions or one region.
 
@@ -61,15 +63,14 @@ def scan(
     with showing_progress(table_on_stdout=output is None), cluster.connected(address):
         model = load_model(model_path, trust)
         from epiframe.apply import calls
-        from epiframe.apply.scan import Scanner, slider_for
+        from epiframe.apply.scan import Scanner, slider_for, strands_to_scan
         from epiframe.data.sliding import open_tracks
+        from epiframe.model.calling import Calling
         from epiframe.tables import text_output
 
-        slider = slider_for(model, window, step)
-        against = calls.background_class(model, background)
-        if threshold is None:
-            threshold = calls.threshold_at(model, against, fpr)
-        tally = calls.Tally(Scanner(model, slider, threshold, against))
+        slider, strands = slider_for(model, window, step), strands_to_scan(model, forward)
+        calling = Calling.against(model.target, background, fpr, threshold, len(strands))
+        tally = calls.Tally(Scanner(model, slider, calling, strands))
         scores = tally.scan(open_tracks(source, genome, model.provenance.seed))
         found = calls.calls(scores, tally.scanner)
         with text_output(output) as file:

@@ -12,7 +12,7 @@ from epiframe.core.rows import Row, part_names
 from epiframe.core.target import Target
 from epiframe.data.inputs import batches
 from epiframe.data.load import Provenance
-from epiframe.encoders.batch import as_sequences, width_of
+from epiframe.encoders.batch import as_sequences, reads_rows, width_of
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.related.sketch import Sketch
@@ -47,6 +47,16 @@ class Model:
     @property
     def n_parts(self) -> int:
         return len(self.lengths)
+
+    @property
+    def widths(self) -> list[int]:
+        """Each part's length, wherever a window is cut for the model."""
+        return [*self.lengths[:, 1].tolist()]
+
+    @property
+    def reads_dna_alone(self) -> bool:
+        """Whether it can score a window that has no place and no numbers."""
+        return not any(map(reads_rows, self.encoders))
 
     @property
     def encoders(self) -> list[Any]:
@@ -84,6 +94,10 @@ class Model:
         with threads.single_threaded_libraries():
             features = Features(rows, self.strand == "both", self.encoders)
             return self.predictor.predict_proba(plain_scorer(features, rows))
+
+    def trained_lengths(self) -> str:
+        """Such as `200`, or for pairs `500 to 3,000 and 2,000`."""
+        return " and ".join(f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, _, b in self.lengths)
 
     def unlike_training(self, lengths: np.ndarray) -> np.ndarray:
         """Which rows of lengths are more than a tenth outside those of the training rows."""

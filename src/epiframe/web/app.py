@@ -12,7 +12,6 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader
 
-from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError
 from epiframe.model.model import Model
 from epiframe.tables import as_json
@@ -20,7 +19,7 @@ from epiframe.web import api, schema
 from epiframe.web.example import make_example
 from epiframe.web.guard import Guard
 from epiframe.web.jobs import Jobs
-from epiframe.web.scoring import has_background, trained_lengths, window_of
+from epiframe.web.scoring import window_of
 
 _TEMPLATES = Environment(loader=PackageLoader("epiframe.web"), autoescape=True)
 
@@ -49,9 +48,9 @@ def create_app(model: Model, hosts: Iterable[str] = ()) -> FastAPI:
     page = _TEMPLATES.get_template("index.html").render(
         about=app.state.about,
         metrics=app.state.about.metrics,
-        lengths=trained_lengths(model),
-        has_background=has_background(model),
-        needs_places=any(map(reads_rows, model.encoders)),
+        lengths=model.trained_lengths(),
+        has_background=model.target.background is not None,
+        needs_places=not model.reads_dna_alone,
         too_large=schema.TOO_LARGE,
     )
 

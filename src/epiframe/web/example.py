@@ -4,7 +4,6 @@ import numpy as np
 
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Place, Row
-from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError
 from epiframe.model.model import Model
 from epiframe.web import schema
@@ -15,10 +14,10 @@ _MOST_CANDIDATES, _MOST_BASES, _LINE = 256, 1 << 20, 60
 
 def make_example(model: Model) -> schema.Example:
     """It also compiles the model's kernels, and finds a model that FASTA cannot feed."""
-    rng, lengths = np.random.default_rng(0), model.lengths[:, 1].tolist()
+    rng, lengths = np.random.default_rng(0), model.widths
     count = min(_MOST_CANDIDATES, model.batch_rows, _MOST_BASES // sum(lengths) + 2)
     rows = [_row(rng, lengths) for _ in range(count)]
-    placed = any(map(reads_rows, model.encoders))
+    placed = not model.reads_dna_alone
     try:
         found = model.score(Examples.from_rows(rows))
     except EpiframeError as error:

@@ -14,9 +14,11 @@ import numpy as np
 from epiframe.tables import as_spreadsheet_text
 from epiframe.web import schema
 
-WINDOW = np.dtype([("score", "f4"), ("label", "i2")])  # NaN and -1 where there is no score
+# The score is NaN and the label -1 where there is none.
+WINDOW = np.dtype([("score", "f4"), ("label", "i2"), ("strand", "S1")])
 _COLUMNS = [*schema.Sequence.model_fields, "first"]  # `first` is its place among all windows
 _CHUNK = 1 << 16
+_STRANDS = {"+": "forward", "-": "reverse", ".": "both"}  # a spreadsheet takes signs for formulas
 
 
 class Writer:
@@ -29,9 +31,9 @@ class Writer:
         self._file = (folder / "windows").open("wb")
         self.windows = self.called = 0
 
-    def add_windows(self, scores: np.ndarray, labels: np.ndarray) -> None:
+    def add_windows(self, scores: np.ndarray, labels: np.ndarray, strands: Any) -> None:
         windows = np.empty(len(scores), WINDOW)
-        windows["score"], windows["label"] = scores, labels
+        windows["score"], windows["label"], windows["strand"] = scores, labels, strands
         self._file.write(windows.tobytes())
         self.windows += len(windows)
 
@@ -89,10 +91,10 @@ class Results:
         for numbers, windows in self._chunks(sequence, span, called):
             page = slice(max(0, offset - total), max(0, offset + limit - total))
             items += [
-                schema.Window(start=start, end=end, score=score, predicted=predicted)
-                for start, end, score, predicted in self._lines(
-                    sequence, numbers[page], windows[page]
+                schema.Window.model_validate(
+                    dict(zip(schema.Window.model_fields, line, strict=True))
                 )
+                for line in self._lines(sequence, numbers[page], windows[page])
             ]
             total += len(numbers)
         return schema.Windows(total=total, items=items)
@@ -120,10 +122,12 @@ class Results:
                 *(as_spreadsheet_text(row[name]) for name in names),
                 *(json.loads(row["probabilities"]) or [None] * len(classes))[: len(classes)],
                 row["note"],
+                *([] if pairs else [_STRANDS.get(row["strand"])]),
             ]
             for row in self._database.execute("SELECT * FROM sequences")
         )
-        return _csv([*names, *(f"score_{name}" for name in classes), "note"], lines)
+        last = ["note"] if pairs else ["note", "strand"]
+        return _csv([*names, *(f"score_{name}" for name in classes), *last], lines)
 
     def windows_csv(self, called: bool) -> Iterator[str]:
         safe = {name: as_spreadsheet_text(name) for name in (*self._classes, None)}
@@ -132,11 +136,11 @@ class Results:
             for row in self._database.execute("SELECT * FROM sequences"):
                 name = (row["row"], as_spreadsheet_text(row["id"]))
                 for chunk in self._chunks(row, range(row["windows"]), called):
-                    for start, end, score, label in self._lines(row, *chunk):
+                    for start, end, score, label, strand in self._lines(row, *chunk):
                         digits = "" if score is None else f"{score:.6g}"
-                        yield *name, start, end, digits, safe[label]
+                        yield *name, start, end, digits, safe[label], _STRANDS.get(strand)
 
-        return _csv(["row", "id", "start", "end", "score", "predicted"], lines())
+        return _csv(["row", "id", "start", "end", "score", "predicted", "strand"], lines())
 
     def _read(self, sequence: Any, first: int, last: int) -> np.ndarray:
         self._file.seek((sequence["first"] + first) * WINDOW.itemsize)
@@ -153,10 +157,10 @@ class Results:
 
     def _lines(
         self, sequence: Any, numbers: np.ndarray, windows: np.ndarray
-    ) -> Iterator[tuple[int, int, float | None, str | None]]:
+    ) -> Iterator[tuple[int, int, float | None, str | None, Any]]:
         width, starts = sequence["width"], (numbers * self._step).tolist()
-        for start, (score, label) in zip(starts, windows.tolist(), strict=True):
-            known = (score, self._classes[label]) if label >= 0 else (None, None)
+        for start, (score, label, strand) in zip(starts, windows.tolist(), strict=True):
+            known = (score, self._classes[label], strand.decode()) if label >= 0 else (None,) * 3
             yield start, start + width, *known
 
 

@@ -66,6 +66,7 @@ class Sequence(BaseModel):
     width: int = Field(description="Of each window.")
     called: int = Field(description="Windows that are not of the background class.")
     best_start: int | None = Field(description="Of the window with the highest score.")
+    strand: str | None = Field(description="Of that window.")
     score: float | None = Field(description="Of that window.")
     predicted: str | None = Field(description="The class of that window.")
     probabilities: list[float] | None = Field(description="By class, if it was scored whole.")
@@ -77,11 +78,15 @@ class Sequences(BaseModel):
     items: list[Sequence]
 
 
-class Window(BaseModel):
+class Span(BaseModel):
     start: int = Field(description="From 0, as in BED.")
     end: int
     score: float | None = Field(description="Null where too many bases are unknown.")
     predicted: str | None
+
+
+class Window(Span):
+    strand: str | None = Field(description="+ or -, whichever scores higher; . if both are alike.")
 
 
 class Windows(BaseModel):
@@ -89,7 +94,7 @@ class Windows(BaseModel):
     items: list[Window]
 
 
-class Bin(Window):
+class Bin(Span):
     """Neighbouring windows, from the first one's start to the last one's end, and their best."""
 
     mean: float | None
@@ -100,6 +105,7 @@ class Summary(BaseModel):
     windows: int
     called: int
     step: int
+    both_strands: bool = Field(description="Whether windows were scored on each strand in turn.")
     background: str | None = Field(description="A score is the probability of not being this.")
     threshold: float | None = Field(description="Null if the likeliest class is taken.")
     validation_fpr: float | None = Field(description="The share of negatives that reached it.")

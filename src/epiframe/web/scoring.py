@@ -15,12 +15,11 @@ from typing import Any
 import numpy as np
 
 from epiframe import progress
-from epiframe.apply.calls import background_class, threshold_at
-from epiframe.apply.scan import Scanner
+from epiframe.apply.scan import Scanner, strands_to_scan
 from epiframe.data.fasta import read_fasta, read_records, read_side_by_side
 from epiframe.data.inputs import batches
 from epiframe.data.sliding import Slider, fasta_tracks
-from epiframe.encoders.batch import reads_rows
+from epiframe.model.calling import Calling
 from epiframe.model.model import Model
 from epiframe.web import schema
 from epiframe.web.reading import checked_lengths, unpacked_sizes
@@ -32,12 +31,7 @@ _ROWS_A_BATCH = 1024  # few enough that turns are short, and Ctrl-C is prompt
 
 
 def window_of(model: Model) -> int | None:
-    slides = model.n_parts == 1 and not any(map(reads_rows, model.encoders))
-    return int(model.lengths[0, 1]) if slides else None
-
-
-def has_background(model: Model) -> bool:
-    return model.target.background is not None
+    return model.widths[0] if model.n_parts == 1 and model.reads_dna_alone else None
 
 
 class Scoring:
@@ -54,8 +48,6 @@ class Scoring:
 
     def steps(self, folder: Path) -> Generator[None, None, None]:
         model, notes = self._model, list[str]()
-        with progress.listening(lambda event: notes.append(event.text)):
-            background, threshold = self._rule()
         for size in unpacked_sizes(self._files):
             self._bytes = max(self._bytes, size)
             yield
@@ -67,34 +59,37 @@ class Scoring:
         step = self._options.step or min(width, coarser)
         self._total = int(np.where(slid, (lengths - width) // step + 1, 1).sum())
         yield
+        strands = strands_to_scan(model, forward_only=not slid.any())
+        with progress.listening(lambda event: notes.append(event.text)):
+            calling = self._calling(len(strands))
         slider = Slider(width, step, min(model.batch_rows, _ROWS_A_BATCH))
-        scanner = Scanner(model, slider, threshold or 0, background, wave=1)
+        scanner = Scanner(model, slider, calling, strands, wave=1)
         with closing(Writer(folder)) as writer:
             for stage, rows in ((self._score_whole, ~slid), (self._scan, slid)):
                 for _ in stage(scanner, writer, rows, lengths) if rows.any() else ():
                     self.progress = writer.windows / self._total
                     yield
+        background, threshold = calling.background, calling.cut
         negatives = model.target.layers[0].false_alarms[background or 0]
         self.summary = schema.Summary(
             sequences=len(lengths),
             windows=writer.windows,
             called=writer.called,
             step=step,
+            both_strands=len(strands) == 2,
             background=None if background is None else model.classes[background],
             threshold=threshold,
             validation_fpr=None if threshold is None else (negatives >= threshold).mean(),
             notes=notes,
         )
 
-    def _rule(self) -> tuple[int | None, float | None]:
-        """The background class and the threshold. Unless asked, calls are those of `predict`."""
-        model, name, fpr = self._model, self._options.background, self._options.fpr
-        if name is None and fpr is None and not has_background(model):
-            return None, None
-        background = background_class(model, name)
-        if fpr is None and has_background(model):
-            return background, model.target.layers[0].threshold
-        return background, threshold_at(model, background, fpr)
+    def _calling(self, strands: int) -> Calling:
+        name, fpr, target = self._options.background, self._options.fpr, self._model.target
+        calling = Calling.as_predicted(target)
+        is_usual = name is None or (calling.background == 0 and name == target.names[0])
+        if fpr is None and is_usual:
+            return calling
+        return Calling.against(target, name, fpr, strands=strands)
 
     def _score_whole(
         self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray
@@ -104,10 +99,11 @@ class Scoring:
         promoters = (header.id for path in self._files[1:] for header, _ in read_records(path))
         for batch in batches(rows, scanner.slider.most_windows):
             found = model.score(batch)
-            scores, labels = scanner.scores(found), self._labels(scanner, found)
+            scores, labels = scanner.calling.scores(found), scanner.calling.classes(found)
             first, sizes = writer.windows, batch.lengths()
             unlike = model.unlike_training(sizes)
-            writer.add_windows(scores, labels)
+            called, strand = scanner.calling.is_call(labels), scanner.strands[0]
+            writer.add_windows(scores, labels, strand)
             writer.add_sequences(
                 [
                     {
@@ -117,8 +113,9 @@ class Scoring:
                         "length": len(row.sequences[0]),
                         "windows": 1,
                         "width": len(row.sequences[0]),
-                        "called": int(label != scanner.background),
+                        "called": int(called[index]),
                         "best_start": 0,
+                        "strand": strand,
                         "score": float(scores[index]),
                         "predicted": model.classes[label],
                         "probabilities": json.dumps(found[index].tolist()),
@@ -130,23 +127,12 @@ class Scoring:
             )
             yield
 
-    def _labels(self, scanner: Scanner, found: np.ndarray) -> np.ndarray:
-        predictor = self._model.predictor
-        if self._options.fpr is None and self._options.background is None:
-            return predictor.decide(found)
-        is_call = scanner.scores(found) >= scanner.threshold
-        return np.where(
-            is_call,
-            predictor.target.decide_among_hits(found, scanner.background),
-            scanner.background or 0,
-        )
-
     def _scan(
         self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray
     ) -> Iterator[None]:
         numbers, slider = np.flatnonzero(chosen), scanner.slider
         row: dict[str, Any] = {}
-        for stretch, starts, scores, calls in scanner.scan(
+        for stretch, starts, scores, labels, strands in scanner.scan(
             compress(fasta_tracks(self._files[0]), chosen)
         ):
             if stretch.start == 0:
@@ -156,25 +142,20 @@ class Scoring:
                 row |= {"first": writer.windows, "probabilities": "null"}
                 unknown = 0
             known = ~np.isnan(scores)
-            labels = np.where(known & (calls < 0), scanner.background or 0, calls)
-            writer.add_windows(scores, labels)
-            row["called"] += int((calls >= 0).sum())
+            writer.add_windows(scores, labels, strands)
+            row["called"] += int(scanner.calling.is_call(labels).sum())
             unknown += int((~known).sum())
             if known.any() and scores[best := np.nanargmax(scores)] > row.get("score", -1):
                 row["score"], row["best_start"] = float(scores[best]), int(starts[best])
-                row["predicted"] = self._model.classes[labels[best]]
+                row["predicted"], row["strand"] = self._model.classes[labels[best]], strands[best]
             if writer.windows == row["first"] + row["windows"]:
                 note = f"No score for {unknown:,} windows of mostly unknown bases."
                 writer.add_sequences([row | {"note": note if unknown else ""}])
             yield
 
 
-def trained_lengths(model: Model) -> list[str]:
-    return [f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, _, b in model.lengths]
-
-
 def _unlike(model: Model, lengths: np.ndarray) -> str:
     return (
         f"Less reliable: it has {' and '.join(f'{length:,}' for length in lengths)} bases, and "
-        f"the model was trained on {' and '.join(trained_lengths(model))}."
+        f"the model was trained on {model.trained_lengths()}."
     )

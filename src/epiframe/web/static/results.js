@@ -5,6 +5,7 @@ import { track } from "./track.js";
 
 const GREY = "#a9b3c1";
 const COLOURS = ["#3b82d6", "#e0662b", "#1a9e77", "#b760b0", "#d9a400", "#56b4e9", "#8c6d4b"];
+const STRANDS = { "+": "forward", "-": "reverse", ".": "both" };
 const classes = JSON.parse($("#form").dataset.classes);
 const newSignal = latestOnly();
 let job, chosen, span; // `span` holds the first and last start on show, counted from 1
@@ -56,9 +57,10 @@ function sequenceRow(sequence) {
   return row;
 }
 
-const windowRow = ({ start, end, score, predicted }) =>
+const windowRow = ({ start, end, strand, score, predicted }) =>
   element("tr", "",
     element("td", "", `${count(start + 1)}–${count(end)}`),
+    element("td", "", STRANDS[strand] ?? ""),
     element("td", "number", digits(score)),
     element("td", "", label(predicted)),
   );
@@ -85,6 +87,7 @@ async function zoom(from, to) {
   $("#axis").replaceChildren(...[...new Set(ticks)].map((n) => element("span", "", count(n))));
   $("#caption").textContent = [
     `Scores of ${count(chosen.width)}-base windows, by their start.`,
+    job.summary.both_strands ? "Each is on the strand that scores higher." : "",
     binned > 1 ? `A bar is the best of ${count(binned)}, and the solid line their mean.` : "",
     threshold === null ? "" : "The dashed line is the threshold.",
     "Click to zoom in.",
@@ -107,11 +110,12 @@ function describe({ sequences, windows, called, step, background, threshold, ...
     background === null ? "." : `; ${count(called)} called.`,
   ].join("");
   const meaning = classes.length === 2 ? `of class ${classes[1]}` : `of not being ${background}`;
+  const reached = `${(100 * rest.validation_fpr).toFixed(1)}% of the validation negatives reached`;
   $("#rule").textContent = [
-    background === null
-      ? "The score is the probability of the likeliest class."
-      : `The score is the probability ${meaning}. A call needs ${digits(threshold)}, which ` +
-        `${(100 * rest.validation_fpr).toFixed(1)}% of the validation negatives reached.`,
+    `The score is the probability ${background === null ? "of the likeliest class" : meaning}.`,
+    threshold === null
+      ? "The prediction is the likeliest class."
+      : `A call needs ${digits(threshold)}, which ${reached}${rest.both_strands ? " on one strand" : ""}.`,
     ...rest.notes,
   ].join(" ");
 }
