@@ -1,8 +1,8 @@
 """Writes tables and JSON to a file or to standard output."""
 
-import csv
 import json
 import math
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -38,17 +38,32 @@ def as_spreadsheet_text(cell: Any) -> Any:
 
 def write_table(path: Path | None, batches: Iterable[TableColumns]) -> int:
     """Write TSV, or CSV for a name that ends so, and return the number of rows."""
-    written = 0
+    written, delimiter = 0, "," if is_csv(path) else "\t"
     with text_output(path) as file:
-        writer = csv.writer(file, delimiter="," if is_csv(path) else "\t", lineterminator="\n")
         for number, columns in enumerate(batches):
-            rows = list(zip(*columns.values(), strict=True))
-            written += len(rows)
-            lines = rows if number else [tuple(columns), *rows]
-            writer.writerows(
-                (map(as_spreadsheet_text, line) for line in lines) if is_csv(path) else lines
-            )
+            if not number:
+                file.write(table_lines([[name] for name in columns], delimiter))
+            file.write(table_lines([*columns.values()], delimiter))
+            written += len(next(iter(columns.values())))
     return written
+
+
+def table_lines(columns: Sequence[Sequence[Any]], delimiter: str) -> str:
+    """As the csv module writes them, but a column at a time, which is several times faster."""
+    cells = [_as_cells(column, delimiter) for column in columns]
+    return "\n".join([*map(delimiter.join, zip(*cells, strict=True)), ""])
+
+
+def _as_cells(column: Sequence[Any], delimiter: str) -> Iterable[str]:
+    if (kinds := set(map(type, column))) <= {int, float}:
+        return map(repr, column)
+    if delimiter == ",":
+        column = [*map(as_spreadsheet_text, column)]
+    cells = column if kinds == {str} else ["" if cell is None else str(cell) for cell in column]
+    needs_quotes = re.compile(f'["{delimiter}\r\n]').search
+    if needs_quotes("".join(cells)):
+        return ('"' + c.replace('"', '""') + '"' if needs_quotes(c) else c for c in cells)
+    return cells
 
 
 def as_json(value: Any, indent: int | None = None) -> str:

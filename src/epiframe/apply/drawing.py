@@ -32,7 +32,7 @@ _HEADING, _RULER, _LOWEST_LETTER = 0.25, 0.3, 0.002
 
 def logo(found: Mutagenesis) -> Figure:
     """Wrapped in lines. Each part of a pair has its own scale."""
-    row, heights = found.row, found.heights()
+    row, heights = found.rows.rows[0], found.heights()
     longest = max(map(len, heights))
     per_line = longest if longest <= 1.2 * _LINE_BASES else _LINE_BASES
     lines = [math.ceil(len(each) / per_line) for each in heights]
@@ -43,7 +43,7 @@ def logo(found: Mutagenesis) -> Figure:
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH), ylim=(tops[-1], 0))
     axes.set_axis_off()
 
-    title = f"{_shown(row.id) or f'Row {row.number}'}: score {found.ref[found.shown]:.4g}"
+    title = f"{_shown(row.id) or f'Row {row.number}'}: score {found.ref[0, found.shown]:.4g}"
     of_class = f" for {_shown(found.target.names[found.shown])}" * (not found.target.positive)
     _write(axes, _LEFT, -0.28, title + of_class, size=12, weight="bold", color="black")
     moved = any(each.any() for each in heights)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +13,13 @@ from epiframe.apply.effects import as_frame
 from epiframe.apply.importance import relied_on
 from epiframe.apply.mutagenesis import Mutagenesis, mutate
 from epiframe.apply.predict import predict
+from epiframe.core.examples import Examples
 from epiframe.core.rows import Row
 from epiframe.data.inputs import batches
 from epiframe.data.windows import Cutter
-from epiframe.encoders.batch import as_sequences
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic
-from epiframe.model.model import Model
+from epiframe.model.model import Model, examples_of
 from epiframe.tables import TableColumns, write_table
 
 if TYPE_CHECKING:
@@ -45,15 +45,14 @@ class Explanation:
 
 def explain(model: Model, sequences: Any) -> Explanation:
     """For a list of strings, of (enhancer, promoter) pairs, or of `Row`s."""
-    if not (len(sequences) and isinstance(next(iter(sequences)), Row)):
-        array = as_sequences(sequences)
-        sequences = [Row(str(index), tuple(parts)) for index, parts in enumerate(array)]
     if not len(sequences):
         raise EpiframeError("There are no sequences to explain.")
+    if not isinstance(next(iter(sequences)), Row):
+        sequences = examples_of(sequences).rows
     rows = _checked(model, sequences, None)
     found = list(mutate(model, rows))
-    effects = as_frame(each.columns() for each in found)
-    return Explanation(effects, as_frame([relied_on(model, rows)]), found)
+    effects, by_row = as_frame(each.columns() for each in found), map(Mutagenesis.each_row, found)
+    return Explanation(effects, as_frame([relied_on(model, rows)]), [*chain.from_iterable(by_row)])
 
 
 def write(
@@ -79,10 +78,12 @@ def write(
                 drawing.save(figure, staging / f"{stem}.{suffix}")
 
         def drawn() -> Iterator[TableColumns]:
-            for number, found in enumerate(mutate(model, rows)):
-                if number < logos:
-                    name = re.sub(r"[^A-Za-z0-9-]+", "_", found.row.id).strip("_")[:40]
-                    save(drawing.logo(found), f"logo_{found.row.number}_{name}".rstrip("_"))
+            undrawn = logos
+            for found in mutate(model, rows):
+                for one in islice(found.each_row(), undrawn):
+                    name = re.sub(r"[^A-Za-z0-9-]+", "_", one.rows.ids[0]).strip("_")[:40]
+                    save(drawing.logo(one), f"logo_{one.rows.row_numbers[0]}_{name}".rstrip("_"))
+                    undrawn -= 1
                 yield found.columns()
 
         count = write_table(staging / "effects.tsv", drawn())
@@ -111,9 +112,9 @@ def _require_no_results(folder: Path) -> None:
         raise EpiframeError(f"{old} exists already. Choose another -o, or delete those results.")
 
 
-def _checked(model: Model, inputs: Iterable[Row], cutter: Cutter | None) -> list[Row]:
+def _checked(model: Model, inputs: Iterable[Row], cutter: Cutter | None) -> Examples:
     """All the rows, so that a job past the limits is refused before any work."""
-    rows: list[Row] = []
+    kept: list[Examples] = []
     total = 0
     for batch in batches(inputs, 1024, cutter):
         lengths = batch.lengths().sum(axis=1)
@@ -123,11 +124,13 @@ def _checked(model: Model, inputs: Iterable[Row], cutter: Cutter | None) -> list
                 f"limit of {LONGEST_ROW:,} a row. Find its best windows with `epiframe scan`, and "
                 "explain those."
             )
-        rows.extend(batch.rows)
+        kept.append(batch)
         if (total := total + lengths.sum()) > MOST_BASES:
             raise EpiframeError(
-                f"The first {len(rows):,} rows have {total:,} bases, past explain's limit of "
-                f"{MOST_BASES:,} in all. Choose rows with `epiframe predict`, or split the input."
+                f"The first {sum(map(len, kept)):,} rows have {total:,} bases, past explain's "
+                f"limit of {MOST_BASES:,} in all. Choose rows with `epiframe predict`, or split "
+                "the input."
             )
-    list(predict(model, rows))  # for its errors, and its note on unusual lengths
+    rows = Examples.concatenate(kept)
+    list(predict(model, rows.rows))  # for its errors, and its note on unusual lengths
     return rows

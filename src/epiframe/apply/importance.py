@@ -6,7 +6,6 @@ that it needs no labels. Columns are exchanged in blocks, and only the blocks th
 split further, so that the cost grows with the logarithm of their number.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,8 +14,8 @@ import numpy as np
 from epiframe import progress, threads
 from epiframe.apply.effects import log_odds
 from epiframe.core.examples import Examples
-from epiframe.core.rows import Row
-from epiframe.encoders.batch import learns, reads_rows
+from epiframe.core.sequences import Sequences, bounds_of
+from epiframe.encoders.batch import learns
 from epiframe.encoders.features import Features, encoder_key
 from epiframe.encoders.joined import column_names
 from epiframe.model.committee import FittedMember
@@ -42,12 +41,12 @@ class _Block(NamedTuple):
     columns: np.ndarray
 
 
-def relied_on(model: Model, rows: Sequence[Row]) -> TableColumns:
+def relied_on(model: Model, rows: Examples) -> TableColumns:
     """The most important features, the first first."""
     with threads.single_threaded_libraries(), progress.task("Weighing features"):
         probe = _Probe(model, _paired(rows, np.random.default_rng(0)))
         blocks, moves = probe.strongest()
-    if len(rows) == 1 and any(map(reads_rows, model.encoders)):
+    if len(rows) == 1 and not model.reads_dna_alone:
         progress.note("Coordinates and columns can be weighed only between rows: give two or more.")
     names = {
         each: column_names(each.members[0].encoders, each.matrix.shape[1])
@@ -62,27 +61,30 @@ def relied_on(model: Model, rows: Sequence[Row]) -> TableColumns:
     } | model.target.columns("effect", effects)
 
 
-def _paired(rows: Sequence[Row], rng: np.random.Generator) -> Examples:
+def _paired(rows: Examples, rng: np.random.Generator) -> Examples:
     """Half of the stand-ins are random DNA, so that what all rows share can show.
 
     The rest are other rows, if there are any: only they differ in places and columns.
     """
-    order = rng.permutation(len(rows))
-    paired = []
-    for number in range(int(np.clip(len(rows), _FEWEST_PAIRS, _MOST_PAIRS))):
-        own = order[number % len(rows)]
-        row = rows[own]
-        if len(rows) > 1 and rng.random() < 0.5:
-            paired += [row, rows[(own + rng.integers(1, len(rows))) % len(rows)]]
-        else:
-            texts = tuple(_random_dna(len(text), rng) for text in row.sequences)
-            paired += [row, row._replace(sequences=texts)]
-    return Examples.from_rows(paired)
+    order, lengths, paired, texts = rng.permutation(len(rows)), rows.lengths(), [], []
+    for own in np.resize(order, int(np.clip(len(rows), _FEWEST_PAIRS, _MOST_PAIRS))):
+        is_row = len(rows) > 1 and rng.random() < 0.5
+        other = (own + rng.integers(1, len(rows))) % len(rows) if is_row else own
+        paired += [own, other]
+        texts += [
+            rows.sequences[rows.parts[own]],
+            rows.sequences[rows.parts[other]] if is_row else _random_dna(lengths[own], rng),
+        ]
+    dna = Sequences.concatenate(texts)
+    return rows[paired].with_sequences([dna[part :: rows.n_parts] for part in range(rows.n_parts)])
 
 
-def _random_dna(length: int, rng: np.random.Generator) -> str:
-    gc = rng.uniform(*_GC_SHARES)
-    return "".join(rng.choice(list("ATCG"), length, p=np.repeat([1 - gc, gc], 2) / 2))
+def _random_dna(lengths: np.ndarray, rng: np.random.Generator) -> Sequences:
+    parts = []
+    for length in lengths:
+        gc = rng.uniform(*_GC_SHARES)
+        parts.append(rng.choice([0, 3, 1, 2], length, p=np.repeat([1 - gc, gc], 2) / 2))  # ATCG
+    return Sequences(np.concatenate(parts).astype(np.uint8), bounds_of(lengths))
 
 
 def _exchanged(values: np.ndarray) -> np.ndarray:

@@ -1,94 +1,119 @@
 """Scores every single-base change of each row."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from epiframe import progress
+from epiframe import progress, threads
 from epiframe.apply.effects import effect_columns, log_odds
-from epiframe.core.alphabet import BASES
-from epiframe.core.rows import Row, part_names
+from epiframe.core.alphabet import BASES, UNKNOWN
+from epiframe.core.examples import Examples
+from epiframe.core.rows import part_names
+from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.target import Target
-from epiframe.data.inputs import batches
 from epiframe.model.model import Model
 from epiframe.tables import TableColumns
 
-# An unknown base has no changes.
-_OTHERS = {base: BASES.replace(base, "") for base in BASES} | {"N": ""}
+_LETTERS = np.array([*BASES], object)
+_OTHERS = np.array([np.delete(np.arange(4), base) for base in range(4)], np.uint8)
+_BASES_AT_ONCE = 1 << 14  # of the rows; each gives three changes
 
 
-class Change(NamedTuple):
-    part: int
-    offset: int
-    ref: str
-    alt: str
+class Changes(NamedTuple):
+    """A column for each fact. The changes are in the order of rows, parts, bases and letters."""
 
+    rows: np.ndarray
+    parts: np.ndarray
+    offsets: np.ndarray
+    refs: np.ndarray
+    alts: np.ndarray
 
-def _changes(row: Row) -> list[Change]:
-    return [
-        Change(part, offset, ref, alt)
-        for part, sequence in enumerate(row.sequences)
-        for offset, ref in enumerate(sequence)
-        for alt in _OTHERS[ref]
-    ]
+    @classmethod
+    def of(cls, rows: Examples) -> "Changes":
+        """An unknown base has none."""
+        dna = rows.sequences[rows.parts.ravel()]
+        at = np.flatnonzero(dna.codes != UNKNOWN)
+        owners = np.searchsorted(dna.bounds, at, "right") - 1
+        facts = *np.divmod(owners, rows.n_parts), at - dna.bounds[owners], dna.codes[at]
+        return cls._make([*(each.repeat(3) for each in facts), _OTHERS[dna.codes[at]].ravel()])
 
+    def subset(self, chosen: Any) -> "Changes":
+        return Changes(*(column[chosen] for column in self))
 
-def _with_mutants(row: Row) -> Iterator[Row]:
-    """The row, then each change written in. All keep its places and columns."""
-    yield row
-    for part, offset, _, alt in _changes(row):
-        texts = list(row.sequences)
-        texts[part] = texts[part][:offset] + alt + texts[part][offset + 1 :]
-        yield Row(row.id, tuple(texts), *row[2:])
+    def written_into(self, rows: Examples) -> Examples:
+        """A row for each change. It keeps its original's other part, places and numbers."""
+        changed, each = rows[self.rows], np.arange(len(self.rows))
+        own = changed.parts[each, self.parts]
+        starts = rows.sequences.bounds[own]
+        mutants = rows.sequences.windows(starts, rows.sequences.bounds[own + 1] - starts)
+        mutants.codes[mutants.bounds[:-1] + self.offsets] = self.alts
+        originals, parts = np.unique(changed.parts, return_inverse=True)
+        parts[each, self.parts] = len(originals) + each
+        sequences = Sequences.concatenate([rows.sequences[originals], mutants])
+        return replace(changed, sequences=sequences, parts=parts)
 
 
 @dataclass(frozen=True, eq=False)
 class Mutagenesis:
-    row: Row
+    rows: Examples
     target: Target
-    shown: int  # the class of the logo: the positive one, or of more than two, the predicted one
-    changes: list[Change]
-    ref: np.ndarray  # the row's probabilities
-    alt: np.ndarray  # changes x classes
+    changes: Changes
+    ref: np.ndarray  # the model's outputs for the rows
+    alt: np.ndarray  # and for the changes
+
+    def each_row(self) -> Iterator["Mutagenesis"]:
+        bounds = bounds_of(np.bincount(self.changes.rows, minlength=len(self.rows)))
+        for row in range(len(self.rows)):
+            one, own = slice(row, row + 1), slice(bounds[row], bounds[row + 1])
+            changes = self.changes.subset(own)
+            changes = changes._replace(rows=changes.rows - row)
+            yield Mutagenesis(self.rows[one], self.target, changes, self.ref[one], self.alt[own])
 
     def columns(self) -> TableColumns:
-        row, count = self.row, len(self.changes)
-        parts, offsets, refs, alts = zip(*self.changes, strict=True) if count else [()] * 4
-        columns: dict[str, Sequence[Any]] = {"row": [row.number] * count, "id": [row.id] * count}
-        if len(names := part_names(len(row.sequences))) > 1:
-            columns["part"] = [names[part] for part in parts]
-        columns |= {"position": [offset + 1 for offset in offsets], "ref": refs, "alt": alts}
-        if row.windows:
-            windows = [row.windows[part] for part in parts]
-            columns["chrom"] = [window.chrom for window in windows]
-            columns["pos"] = [
-                window.end - offset if window.strand == "-" else window.start + offset + 1
-                for window, offset in zip(windows, offsets, strict=True)
-            ]
-            columns["strand"] = ["reverse" if w.strand == "-" else "forward" for w in windows]
-        ref = np.broadcast_to(self.ref, self.alt.shape)
-        return columns | effect_columns(self.target, ref, self.alt)
+        rows, (row, part, offset, refs, alts) = self.rows, self.changes
+        columns = {"row": rows.row_numbers[row], "id": rows.ids[row]}
+        if rows.n_parts > 1:
+            columns["part"] = np.array(part_names(rows.n_parts), object)[part]
+        columns |= {"position": offset + 1, "ref": _LETTERS[refs], "alt": _LETTERS[alts]}
+        if rows.windows.shape[1]:
+            windows = rows.windows[row, part]
+            reverse = windows.strand == "-"
+            columns["chrom"] = windows.chrom
+            columns["pos"] = np.where(reverse, windows.end - offset, windows.start + offset + 1)
+            columns["strand"] = np.where(reverse, "reverse", "forward")
+        listed: dict[str, Sequence[Any]] = {name: own.tolist() for name, own in columns.items()}
+        return listed | effect_columns(self.target, self.ref[row], self.alt)
+
+    @property
+    def shown(self) -> int:
+        """The class of the first row's logo: the positive one, or else the predicted one."""
+        return self.target.positive or int(self.target.decide(self.ref)[0])
 
     def heights(self) -> list[np.ndarray]:
-        """For each base of each part, the mean log-odds that its three changes lose."""
-        losses = (log_odds(self.ref) - log_odds(self.alt))[:, self.shown]
-        heights = [np.zeros(len(sequence)) for sequence in self.row.sequences]
-        for change, loss in zip(self.changes[::3], losses.reshape(-1, 3).mean(axis=1), strict=True):
-            heights[change.part][change.offset] = loss
+        """For each base of each part of the first row, the mean log-odds that its changes lose."""
+        losses = (log_odds(self.ref[0]) - log_odds(self.alt))[:, self.shown]
+        heights, (row, part, offset, *_) = [], self.changes
+        for number, length in enumerate(self.rows.lengths()[0]):
+            own = (row == 0) & (part == number)
+            heights.append(np.bincount(offset[own], losses[own], length) / 3)
         return heights
 
 
-def mutate(model: Model, rows: Sequence[Row]) -> Iterator[Mutagenesis]:
-    """Batches run across rows, so that short sequences too give the learners enough to do."""
-    mutants = chain.from_iterable(map(_with_mutants, rows))
-    scores = chain.from_iterable(map(model.score, batches(mutants, model.batch_rows)))
+def mutate(model: Model, rows: Examples) -> Iterator[Mutagenesis]:
+    """Some rows at a time, so that short sequences too give the learners enough to do."""
+    lots = bounds_of(rows.lengths().sum(axis=1))[:-1] // _BASES_AT_ONCE
     with progress.task("Changing every base", len(rows)) as advance:
-        for row in rows:
-            changes = _changes(row)
-            found = np.array(list(islice(scores, 1 + len(changes))))
-            shown = model.target.positive or int(model.predictor.decide(found[:1])[0])
-            yield Mutagenesis(row, model.target, shown, changes, found[0], found[1:])
-            advance(1)
+        for lot in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(lots)) + 1):
+            yield _mutated(model, rows[lot])
+            advance(len(lot))
+
+
+def _mutated(model: Model, rows: Examples) -> Mutagenesis:
+    changes, ref = Changes.of(rows), model.score(rows)
+    alt = threads.thread_map(
+        lambda batch: model.score(changes.subset(batch).written_into(rows)),
+        model.batches(rows.lengths().sum(axis=1)[changes.rows]),
+    )
+    return Mutagenesis(rows, model.target, changes, ref, np.vstack([ref[:0], *alt]))

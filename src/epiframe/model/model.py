@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,18 @@ import numpy as np
 from epiframe import threads
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row, part_names
+from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.target import Target
+from epiframe.core.texts import objects
 from epiframe.data.inputs import batches
 from epiframe.data.load import Provenance
 from epiframe.encoders.batch import as_sequences, reads_rows, width_of
 from epiframe.encoders.features import Features
-from epiframe.errors import EpiframeError
+from epiframe.errors import EpiframeError, RowError
 from epiframe.evaluation.related.sketch import Sketch
 from epiframe.model.committee import Predictor, plain_scorer
 
-_BATCH_ROWS, _BATCH_CELLS = 4096, 1 << 25
+_BATCH_ROWS, _BATCH_CELLS, _BATCH_BASES = 4096, 1 << 25, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +72,15 @@ class Model:
         widest = self.n_parts * max(map(width_of, self.encoders))
         return min(_BATCH_ROWS, _BATCH_CELLS // widest + 1)
 
+    def batches(self, bases: np.ndarray) -> list[slice]:
+        """Runs of rows with so many bases, each few enough for one thread to score at once."""
+        load = np.maximum(bases, _BATCH_BASES // self.batch_rows)
+        firsts = np.flatnonzero(np.diff(bounds_of(load)[:-1] // _BATCH_BASES, prepend=-1))
+        return [slice(*ends) for ends in pairwise([*firsts.tolist(), len(bases)])]
+
     def predict_proba(self, sequences: Any) -> np.ndarray:
         """Rows x classes, for a list of strings, or of (enhancer, promoter) pairs."""
-        array = as_sequences(sequences)
-        return self.score_rows([Row(str(index), tuple(parts)) for index, parts in enumerate(array)])
+        return self.score(examples_of(sequences))
 
     def predict(self, sequences: Any) -> np.ndarray:
         """Class names, by the thresholds that were chosen on validation rows."""
@@ -84,16 +92,24 @@ class Model:
         return np.vstack([self.score(batch) for batch in batches(rows, self.batch_rows)])
 
     def score(self, rows: Examples) -> np.ndarray:
-        if rows.n_parts != self.n_parts:
+        if len(rows) and rows.n_parts != self.n_parts:
             raise EpiframeError(
                 f"{rows.where(0)} has {_describe(rows.n_parts)}, but this model takes "
                 f"{_describe(self.n_parts)}. Give a table with the "
                 f"column{'s' * (self.n_parts > 1)} {' and '.join(part_names(self.n_parts))}, "
                 f"or {'one FASTA file' if self.n_parts == 1 else 'a FASTA file for each'}."
             )
+
+        def score_batch(batch: slice) -> np.ndarray:
+            features = Features(some := rows[batch], self.symmetric, self.encoders)
+            try:
+                return self.predictor.predict_proba(plain_scorer(features, some))
+            except RowError as error:
+                raise RowError(str(error), batch.start + error.row) from None
+
         with threads.single_threaded_libraries():
-            features = Features(rows, self.strand == "both", self.encoders)
-            return self.predictor.predict_proba(plain_scorer(features, rows))
+            found = threads.thread_map(score_batch, self.batches(rows.lengths().sum(axis=1)))
+        return np.vstack([np.empty((0, len(self.classes))), *found])
 
     def trained_lengths(self) -> str:
         """Such as `200`, or for pairs `500 to 3,000 and 2,000`."""
@@ -103,6 +119,17 @@ class Model:
         """Which rows of lengths are more than a tenth outside those of the training rows."""
         outside = (lengths < 0.9 * self.lengths[:, 0]) | (lengths > 1.1 * self.lengths[:, 2])
         return np.asarray(outside.any(axis=1))
+
+
+def examples_of(sequences: Any) -> Examples:
+    """For a list of strings, or of tuples of them. A row's id is its index."""
+    texts = as_sequences(sequences)
+    ids = objects(map(str, range(len(texts))))
+    rows, by_part = Examples.of(len(texts), ids=ids, row_numbers=np.arange(len(texts))), []
+    for part, own in enumerate(texts.T):
+        with rows.naming(part, texts.shape[1]):
+            by_part.append(Sequences.of(own))
+    return rows.with_sequences(by_part)
 
 
 def _describe(parts: int) -> str:

@@ -1,0 +1,16 @@
+import csv
+import io
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from epiframe.tables import table_lines
+
+CELLS = st.none() | st.integers() | st.floats() | st.text('ab",\t\r\n é', max_size=4)
+
+
+@given(st.lists(st.tuples(CELLS, st.floats(), st.text("a\n", max_size=2)), min_size=1))
+def test_the_csv_module_reads_back_every_cell(rows):
+    text = table_lines([*zip(*rows, strict=True)], "\t")
+    found = [*csv.reader(io.StringIO(text, newline=""), delimiter="\t")]
+    assert found == [["" if cell is None else str(cell) for cell in row] for row in rows]
