@@ -3,6 +3,7 @@ import pkgutil
 import sys
 from pathlib import Path
 
+import numpy as np
 from support import in_new_process
 
 import epiframe
@@ -63,3 +64,14 @@ def test_another_process_finds_every_built_in_kernel_under_the_same_key(monkeypa
     done = in_new_process("-c", "import test_jit; print(*test_jit.fingerprints())")
     assert done.stdout.split() == fingerprints()
     assert len(set(fingerprints())) > 30
+
+
+def test_a_cached_kernel_runs_without_numba_s_compiler():
+    """Hashing text and drawing numbers rest on symbols and state outside the compiled code."""
+    Path("script.py").write_text(
+        "import numpy as np\nfrom numpy.random import rand\nfrom epiframe.encoders import kernel\n"
+        "@kernel()\ndef f(text):\n    np.random.seed(3)\n    return {text: 1}[text] + rand()\n"
+        "print(f('a'), len(f.stats.cache_hits))"
+    )
+    found = [in_new_process("script.py").stdout.split() for _ in range(2)]
+    assert found == [[str(1 + np.random.RandomState(3).rand()), hits] for hits in "01"]

@@ -2,6 +2,8 @@
 
 import hashlib
 import inspect
+import re
+import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
@@ -9,6 +11,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import entrypoints
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
@@ -16,7 +19,7 @@ from epiframe.files import cache_folder
 
 Kernel = Callable[..., Any]
 
-_BUILT_INTO_NUMBA = {"builtins", "math", "numba", "numpy"}
+_BUILT_INTO_NUMBA = {*sys.stdlib_module_names, "numba", "numpy"}
 
 
 def kernel(**options: Any) -> Callable[[Kernel], Kernel]:
@@ -47,14 +50,14 @@ class _DiskCache(FunctionCache):
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(repr([*_ingredients(self.compiled, (), set())]).encode()).hexdigest()
+        text = repr([*_ingredients(self.compiled, (), set())])
+        return hashlib.sha256(re.sub(r" at 0x\w+", "", text).encode()).hexdigest()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        if not self.compiled.__module__.startswith("epiframe."):
-            return super().load_overload((sig, self.fingerprint), target_context)
-        # Numba would first set up its whole compiler, and SciPy: a third of a small prediction's
-        # time. Our own kernels need its memory manager alone.
+        # Numba would first set up its whole compiler, and SciPy, which doubles the time of a small
+        # prediction. Compiled code needs only its memory manager and its extensions.
         rtsys.initialize(target_context)
+        entrypoints.init_all()
         with self._guard_against_spurious_io_errors():
             return self._load_overload((sig, self.fingerprint), target_context)
 

@@ -14,6 +14,7 @@ import epiframe
 from epiframe.encoders import Kmer
 from epiframe.encoders.rowwise import Columns, Distance
 from epiframe.errors import EpiframeError
+from epiframe.learners import Logistic
 from epiframe.learners.svm.prediction import SupportVectors
 from epiframe.model import model_file
 
@@ -65,7 +66,17 @@ HEAVY |= {"scipy.linalg", "scipy.special", "scipy.sparse", "scipy.stats", "numba
 
 def test_applying_built_ins_imports_no_library_of_training():
     encoders = "pool.encoders=[{name:kmer,k:3},{name:joined,encoders:[onehot,eiip],select:30}]"
-    epiframe.run([*write_table(rows=120), encoders, LEARNERS, "ensemble=stacking", "output=run"])
+    epiframe.run(
+        [
+            *write_table(rows=120),
+            encoders,
+            LEARNERS,
+            "ensemble=stacking",
+            "strand=both",
+            "output=run",
+        ]
+    )
+    assert all(each is not None for each in model_file.read("run")["probes"].answers)
     dna = "".join(labelled_dna(5)[0])
     write_fasta("x.fa", [dna[:60]])
     write_fasta("genome.fa", [dna], ["chr1"])
@@ -75,7 +86,7 @@ def test_applying_built_ins_imports_no_library_of_training():
         "scan run genome.fa --step 1 -o b.bed",
         "variants run x.vcf --genome genome.fa -o c.tsv",
     ]
-    for name in ("pairs", "voting", "blend"):
+    for name in ("pairs", "voting", "blend", "both_positions"):
         Path(saved_again(name)).rename(name)
         shutil.copy(new_rows(STORED / name), f"{name}.tsv")
         commands.append(f"predict {name} {name}.tsv -o a.tsv")
@@ -161,7 +172,17 @@ def test_the_file_holds_no_training_dna_and_all_that_the_model_does():
     loaded = epiframe.load("run")
     assert loaded.target.calibration is not None and loaded.provenance == made.provenance
     np.testing.assert_array_equal(loaded.predict_proba(sequences), made.predict_proba(sequences))
-    assert epiframe.load(STORED / "default").target.calibration is None
+    assert repr(loaded.sketch) == repr(made.sketch) != "None"
+    earlier = epiframe.load(STORED / "default")
+    assert earlier.target.calibration is None and earlier.sketch is None
+
+
+def test_a_built_in_inside_a_plugin_comes_back_whole():
+    plugin = pytest.importorskip("epiframe_example.learner").Centroid()
+    X, y = np.eye(4), np.array(["a", "b", "a", "b"])
+    plugin.inner_ = Logistic().fit(X, y)
+    model_file.write(plugin, "plugin.skops")
+    assert [*model_file.read("plugin.skops").inner_.predict(X)] == [*y]
 
 
 HARM = {

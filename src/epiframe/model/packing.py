@@ -5,7 +5,7 @@ plugin is stored as its name, parameters and fitted attributes, and a built-in l
 as its `Predictor`.
 """
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -44,6 +44,7 @@ class Packer:
 
     arrays: list[np.ndarray] = field(default_factory=list)
     foreign: list[Any] = field(default_factory=list)
+    freezes: bool = True
 
     def pack(self, value: Any) -> Any:
         kind = type(value)
@@ -61,12 +62,13 @@ class Packer:
         if name := _NAMES.get(f"{kind.__module__}:{kind.__name__}"):
             own = {each.name: getattr(value, each.name) for each in fields(value) if each.init}
             return {"type": name, "fields": self._pack_each(own)}
-        if kind.__module__.startswith("epiframe.") and hasattr(value, "freeze"):
+        if self.freezes and kind.__module__.startswith("epiframe.") and hasattr(value, "freeze"):
             return self.pack(value.freeze())
         if hasattr(value, "get_params") and (plugin := plugins.owner(value)):
             params = value.get_params(deep=False)
             state = {k: v for k, v in (value.__getstate__() or {}).items() if k not in params}
-            return {"plugin": self.pack([plugin.kind, plugin.name, dict(params), state])}
+            whole = replace(self, freezes=False)  # it may ask more of a built-in that it holds
+            return {"plugin": whole.pack([plugin.kind, plugin.name, dict(params), state])}
         self.foreign.append(value)
         return {"foreign": len(self.foreign) - 1}
 

@@ -6,12 +6,12 @@ numeric splits occur, and no value is ever missing.
 
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from epiframe.core.predictor import Predictor, as_matrix, from_raw_scores, require_floats
+from epiframe.jit import kernel
 from epiframe.learners.trees.nodes import MIXED, Walk, by_blocks, rounded_down
 
 
@@ -40,21 +40,23 @@ class Boosted(Predictor):
 
 
 def read_lightgbm(text: str, outputs: int, width: int) -> Boosted:
-    def field(name: str, dtype: type) -> list[np.ndarray]:
-        return [np.array(line.split(), dtype) for line in re.findall(f"\n{name}=(.*)", text)]
+    def field(name: str, dtype: type = np.int64) -> np.ndarray:
+        return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)).strip(), dtype, sep=" ")
 
-    trees = zip(
-        *(field(name, int) for name in ("left_child", "right_child", "split_feature")),
-        *(field(name, float) for name in ("threshold", "leaf_value")),
-        strict=True,
+    sizes = field("num_leaves")
+    # Here all trees' splits come first, then their leaves, which LightGBM numbers -1, -2, ...
+    first_split = np.cumsum(sizes - 1) - (sizes - 1)
+    first_leaf = np.cumsum(sizes) - sizes + np.sum(sizes - 1)
+    links = np.array([field("left_child"), field("right_child")])
+    splits, leaves = (np.repeat(first, sizes - 1) for first in (first_split, first_leaf))
+    links = np.where(links < 0, leaves + ~links, splits + links)
+    nodes, columns, cuts, values = _depth_first(
+        np.where(sizes > 1, first_split, first_leaf),
+        np.pad(links, [(0, 0), (0, sizes.sum())], constant_values=-1),
+        field("split_feature"),
+        np.append(field("threshold", float), field("leaf_value", float)),
     )
-    # LightGBM numbers the leaves -1, -2, ..., so here they follow the splits, backwards.
-    linked = (
-        (left, right, np.append(columns, np.full(len(leaves), -1)), np.append(cuts, leaves[::-1]))
-        for left, right, columns, cuts, leaves in trees
-    )
-    nodes, columns, cuts, leaves = _depth_first(linked)
-    return Boosted(nodes, columns, rounded_down(cuts), leaves, np.zeros(outputs), width)
+    return Boosted(nodes, columns, rounded_down(cuts), values, np.zeros(outputs), width)
 
 
 def read_xgboost(ubjson: bytes, outputs: int, width: int) -> Boosted:
@@ -63,15 +65,14 @@ def read_xgboost(ubjson: bytes, outputs: int, width: int) -> Boosted:
         found = re.finditer(re.escape(header) + b"L(.{8})", ubjson, re.DOTALL)
         return [np.frombuffer(ubjson, dtype, int.from_bytes(m[1]), m.end()) for m in found]
 
-    trees = zip(
-        *(field(key + b"[$l#", ">i4") for key in (b"left_children", b"right_children")),
-        field(b"split_indices[$l#", ">i4"),
-        field(b"split_conditions[$d#", ">f4"),
-        strict=True,
-    )
+    left, right = (field(key + b"[$l#", ">i4") for key in (b"left_children", b"right_children"))
+    sizes = np.array([*map(len, left)])
+    roots, links = np.cumsum(sizes) - sizes, np.array([np.hstack(left), np.hstack(right)])
     nodes, columns, cuts, leaves = _depth_first(
-        (left, right, np.where(left < 0, -1, columns), values)
-        for left, right, columns, values in trees
+        roots,
+        np.where(links < 0, -1, links + np.repeat(roots, sizes)),
+        np.hstack(field(b"split_indices[$l#", ">i4")),
+        np.hstack(field(b"split_conditions[$d#", ">f4"), dtype=float),
     )
     # One number before XGBoost 3.1, and a list since. For two classes it is a probability.
     base = np.full(outputs, json.loads(field(b"base_scoreS", "u1")[0].tobytes()), float)
@@ -80,23 +81,32 @@ def read_xgboost(ubjson: bytes, outputs: int, width: int) -> Boosted:
     return Boosted(nodes, columns, below, leaves, intercepts, width)
 
 
-def _depth_first(trees: Iterable[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
-    """From each tree's links, its columns (-1 at a leaf), and its cuts or leaf values."""
-    all_columns, all_values = [], []
-    for *links, columns, values in trees:
-        left, right, splits = (each.tolist() for each in (*links, columns >= 0))
-        order, waiting = [], [0]
-        for _ in splits:  # which also ends a cycle
-            order.append(node := waiting.pop())
-            if splits[node]:
-                waiting += right[node], left[node]
-            elif not waiting:
-                break
-        else:
-            raise ValueError("a tree's nodes are inconsistent")
-        all_columns.append(columns[order])
-        all_values.append(values[order])
-    columns, values = np.concatenate(all_columns), np.concatenate(all_values, dtype=float)
-    is_split = columns >= 0
+def _depth_first(
+    roots: np.ndarray, links: np.ndarray, columns: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """From nodes' left and right links, which are -1 at a leaf, and their cuts or leaf values."""
+    ends = np.append(roots, links)
+    if links.shape != (2, len(values)) or not -1 <= ends.min() <= ends.max() < len(values):
+        raise ValueError("a tree's nodes are inconsistent")
+    order = _visited(roots, links)
+    is_split = links[0, order] >= 0
     nodes = np.where(is_split, np.cumsum(is_split) - 1, MIXED).astype(np.int32)
-    return nodes, columns[is_split].astype(np.uint32), values[is_split], values[~is_split]
+    splits, leaves = order[is_split], order[~is_split]
+    return nodes, columns[splits].astype(np.uint32), values[splits], values[leaves]
+
+
+@kernel()
+def _visited(roots: np.ndarray, links: np.ndarray) -> np.ndarray:
+    count, most = 0, links.shape[1]
+    order, waiting = np.empty(most, np.int64), np.empty(most + 1, np.int64)
+    for root in roots:
+        waiting[0], top = root, 0
+        while top >= 0:
+            if count == most:
+                raise ValueError("a tree's nodes form a cycle")
+            node = order[count] = waiting[top]
+            count, top = count + 1, top - 1
+            if links[0, node] >= 0:
+                waiting[top + 1], waiting[top + 2] = links[1, node], links[0, node]
+                top += 2
+    return order[:count]
