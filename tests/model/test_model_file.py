@@ -107,8 +107,8 @@ def test_a_loaded_svm_scans_by_its_shortcut(monkeypatch):
     monkeypatch.delattr(SupportVectors, "decisions")
     scanned = cli("scan", "run", write_fasta("x.fa", [dna]), "--step", 1, "--threshold", 0).stdout
     lines = [line.split("\t") for line in scanned.splitlines()]
-    scores = [float(line[4]) for line in lines if line[5:] != ["-"]]
-    np.testing.assert_allclose(scores, expected, atol=1e-4)
+    scores = [int(line[4]) / 1000 for line in lines if line[5:] != ["-"]]
+    np.testing.assert_allclose(scores, expected, atol=1e-3)
 
 
 def changed(monkeypatch, owner, method, change):
