@@ -15,7 +15,6 @@ import epiframe
 from epiframe.config.compose import Composer
 from epiframe.data import limits
 from epiframe.experiment import sweep
-from epiframe.experiment.launch import compose
 from epiframe.learners import Logistic
 from epiframe.runs.layout import FILES
 
@@ -97,7 +96,7 @@ def test_a_stopped_sweep_goes_on_in_its_folder(monkeypatch):
     ],
 )
 def test_processes_times_threads_stay_within_n_jobs(settings, expected):
-    assert sweep._side_by_side([compose(Composer(), settings)] * 3) == expected
+    assert sweep._side_by_side([Composer().compose(settings)] * 3) == expected
 
 
 def test_a_sweep_under_submitit_equals_a_plain_run():

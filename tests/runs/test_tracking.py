@@ -91,7 +91,10 @@ def files_by_run(store):
     return {run.data.tags["folder"]: len(client.list_artifacts(run.info.run_id)) for run in runs}
 
 
-def test_the_store_follows_its_folder(monkeypatch, tmp_path):
+@pytest.mark.parametrize("escapes", [True, False], ids=["as installed", "as SQLAlchemy 2.0"])
+def test_the_store_follows_its_folder(escapes, monkeypatch, tmp_path):
+    for name in ("quote", "unquote") * (not escapes):
+        monkeypatch.setattr(f"sqlalchemy.engine.url.{name}", lambda text, **options: text)
     settings = [*write_table(tmp_path / "rows.tsv", rows=100), "model=lr", "encoder.k=2"]
     (old := tmp_path / "old é?#%20 x").mkdir()
     monkeypatch.chdir(old)

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs."""
 
+import atexit
 import errno
 import gc
 import os
@@ -53,8 +54,11 @@ class _Program(click.Group):
 @click.version_option(package_name="epiframe")
 def main() -> None:
     """Train, compare and apply predictors of regulatory DNA."""
+    # Our threads are our own. OpenBLAS would start one for each core on loading, and spin them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and readers make many objects that are in no cycle; the default of 700 wastes seconds.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # and the last collection would only delay the exit
 
 
 for _command in (

@@ -136,7 +136,7 @@ def _show(
     composer = Composer(config_dir, config_name)
     if shell_completion:
         return composer.hydra.shell_completion(composer.config_name, list(settings))
-    composer.compose(checked := composer.check(settings))  # for its errors
+    checked = composer.compose(settings).arguments
     if cfg:
         composer.hydra.show_cfg(composer.config_name, checked, cfg, package, resolve)
     if info:

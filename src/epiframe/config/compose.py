@@ -1,8 +1,9 @@
 """Composes settings with Hydra, and checks them before any work starts."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
@@ -27,6 +28,12 @@ TYPED = "_typed_"  # in run.yaml: the settings that were typed for its run
 _OPEN_KEYS = ("pool.members.", "pool.second_layer.", "tune.trials.")  # inside them, any key goes
 
 
+class Composed(NamedTuple):
+    arguments: list[str]  # with the `+` that Hydra needs
+    config: DictConfig
+    settings: Settings
+
+
 class Composer:
     """A Hydra of our own. `hydra.main` would take over the arguments, the logging and the errors,
     and `hydra.initialize` fails inside a user's own Hydra program.
@@ -44,18 +51,14 @@ class Composer:
         self.hydra = Hydra("epiframe", ConfigLoaderImpl(search_path))
         self.parser = OverridesParser.create(self.hydra.config_loader)
 
-    def check(self, arguments: Sequence[str]) -> list[str]:
-        """Refuse unknown choices and keys. Returns the arguments with the `+` that Hydra needs."""
+    def compose(self, arguments: Sequence[str]) -> Composed:
+        """Refuses unknown choices and keys."""
         arguments = [str(each.input_line) for each in parse(arguments, self.parser, sweep=False)]
-        options = {a: self.hydra.config_loader.get_group_options(key_of(a)) for a in arguments}
-        choices = [argument for argument in arguments if options[argument]]
-        for choice in choices:
-            value = str(self.parser.parse_override(choice).value())
-            if key_of(choice) in plugins.GROUPS:
-                value = plugins.spelled(key_of(choice), value)
-            if not (choice.startswith("~") or choice == "experiment=null"):
-                require_choice(key_of(choice), value, options[choice])
-        base = as_settings(self.compose(choices))
+        choices = [argument for argument in arguments if self._is_choice(argument)]
+        if not any(each[0] in "+~" or NAME in each for each in arguments):
+            with suppress(EpiframeError):  # composing is slow, and once is usually enough
+                return self._composed(arguments)
+        base = self._composed([choice.lstrip("+") for choice in choices]).settings
         keys = list(_dotted_keys(base))
         checked = []
         for argument in arguments:
@@ -67,16 +70,28 @@ class Composer:
             elif key not in keys and key.split(".")[0] != "hydra":
                 raise EpiframeError(_unknown_key(key, keys, base))
             checked.append(argument)
-        return checked
+        return self._composed(checked)
 
-    def compose(self, arguments: Sequence[str]) -> DictConfig:
+    def _is_choice(self, argument: str) -> bool:
+        """Whether it chooses from a group, which must then have that choice."""
+        key = key_of(argument)
+        if "." in key or not (options := self.hydra.config_loader.get_group_options(key)):
+            return False
+        if not (argument.startswith("~") or argument == "experiment=null"):
+            value = str(self.parser.parse_override(argument).value())
+            value = plugins.spelled(key, value) if key in plugins.GROUPS else value
+            require_choice(key, value, options)
+        return True
+
+    def _composed(self, arguments: list[str]) -> Composed:
         try:
-            return self.hydra.compose_config(self.config_name, list(arguments), RunMode.RUN)
+            config = self.hydra.compose_config(self.config_name, list(arguments), RunMode.RUN)
         except (HydraException, OmegaConfBaseException) as error:
             if isinstance(error.__cause__, EpiframeError):
                 raise error.__cause__ from None
             reason = str(error).split("Config search path")[0].strip()
             raise EpiframeError(f"Cannot compose the settings: {reason}") from None
+        return Composed(arguments, config, as_settings(config))
 
 
 def as_settings(config: DictConfig) -> Settings:

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from epiframe.config.compose import Composer, Settings, as_settings
+from epiframe.config.compose import Composer, Settings
 from epiframe.config.overrides import key_of
 from epiframe.config.recipe import chosen
 from epiframe.core.examples import Examples
@@ -18,20 +17,8 @@ from epiframe.runs.result import Result
 from epiframe.runs.write_folder import new_folder
 
 
-class Composed(NamedTuple):
-    arguments: list[str]
-    config: DictConfig
-    settings: Settings
-
-
-def compose(composer: Composer, arguments: Sequence[str]) -> Composed:
-    checked = composer.check(arguments)
-    config = composer.compose(checked)
-    return Composed(checked, config, as_settings(config))
-
-
 def compose_settings(arguments: Sequence[str]) -> Settings:
-    return compose(Composer(), arguments).settings
+    return Composer().compose(arguments).settings
 
 
 def load_dataset(arguments: Sequence[str] = ()) -> Examples:
@@ -45,7 +32,7 @@ def run(
 ) -> Result:
     """Run one experiment, given the same `key=value` settings as on the command line."""
     composer = Composer(config_dir, config_name)
-    checked, config, settings = compose(composer, arguments)
+    checked, config, settings = composer.compose(arguments)
     _refuse_sweep_settings(checked, config.hydra)
     folder = output_folder(settings, config.hydra.run.dir)
     return run_experiment(settings, composer.options + checked, folder)

@@ -15,9 +15,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from epiframe import progress, threads
 from epiframe.config import overrides
-from epiframe.config.compose import Composer, as_settings
+from epiframe.config.compose import Composed, Composer, as_settings
 from epiframe.errors import EpiframeError
-from epiframe.experiment.launch import Composed, compose, output_folder
+from epiframe.experiment.launch import output_folder
 from epiframe.experiment.pipeline import prepare, run_experiment
 from epiframe.fingerprint import content_key
 from epiframe.runs.layout import METRICS, UNFINISHED
@@ -48,8 +48,10 @@ def sweep(
     typed = overrides.parse(arguments, composer.parser, sweep=True)
     if any(each.key_or_group == "output" and each.is_sweep_override() for each in typed):
         raise EpiframeError("output names the folder of the whole sweep, and cannot be swept.")
+    if any(each.key_or_group == "hydra.sweeper.params" for each in typed):
+        raise EpiframeError("Give each range as a setting of its own: 'encoder.k=choice(3,4)'.")
     try:
-        first = compose(composer, [_examples(each)[0] for each in typed])
+        first = composer.compose([_examples(each)[0] for each in typed])
         sweeper = first.config.hydra.sweeper
         lines = [  # with the `+` that Hydra needs
             checked.partition("=")[0] + "".join(str(each.input_line).partition("=")[1:])
@@ -58,7 +60,7 @@ def sweep(
         preset = [f"{key}={value}" for key, value in (sweeper.get("params") or {}).items()]
         swept = [*overrides.parse(preset, composer.parser, sweep=True), *typed]
         is_grid = sweeper._target_.endswith(".BasicSweeper")
-        jobs = [compose(composer, job) for job in _jobs_to_check(swept, is_grid)]
+        jobs = [composer.compose(job) for job in _jobs_to_check(swept, is_grid)]
         for job in jobs:  # a slip in the last job should not cost the time of all the others
             prepare(job.settings, job.arguments)
         limits, share = _side_by_side(jobs)
