@@ -102,13 +102,14 @@ def test_a_loaded_svm_scans_by_its_shortcut(monkeypatch):
     epiframe.run([*write_table(rows=120), "encoder.k=4", "model=svm", "output=run"])
     dna = "".join(labelled_dna(5)[0])
     model = epiframe.load("run")
-    expected = model.predict_proba([dna[start : start + 60] for start in range(241)])[:, 1]
+    windows = [dna[start : start + 60] for start in range(241)]
+    others = [each[::-1].translate(str.maketrans("ACGT", "TGCA")) for each in windows]
+    expected = np.maximum(*(model.predict_proba(each)[:, 1] for each in (windows, others)))
     monkeypatch.setattr(model_file, "load", lambda *_: model)
     monkeypatch.delattr(SupportVectors, "decisions")
     scanned = cli("scan", "run", write_fasta("x.fa", [dna]), "--step", 1, "--threshold", 0).stdout
-    lines = [line.split("\t") for line in scanned.splitlines()]
-    scores = [int(line[4]) / 1000 for line in lines if line[5:] != ["-"]]
-    np.testing.assert_allclose(scores, expected, atol=1e-3)
+    scores = [float(line.split("\t")[6]) for line in scanned.splitlines()]
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
 
 
 def changed(monkeypatch, owner, method, change):
