@@ -79,7 +79,8 @@ def around(text, middle, width=WIDTH):
 
 def with_member(model, encoder, learner):
     members = [FittedMember("own", [encoder], learner)]
-    return replace(model, predictor=replace(model.predictor, members=members))
+    plain = replace(model.target, calibration=None)
+    return replace(model, predictor=replace(model.predictor, members=members, target=plain))
 
 
 class Formula:
