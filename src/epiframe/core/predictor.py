@@ -1,11 +1,15 @@
 """What a fitted built-in learner or ensemble freezes to."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from epiframe import threads
 from epiframe.errors import EpiframeError
+
+_BLOCK_ROWS = 512
 
 
 class Predictor(ABC):
@@ -41,6 +45,12 @@ def as_matrix(X: np.ndarray, width: int, dtype: Any = np.float32) -> np.ndarray:
     if not np.isfinite(X).all():
         raise EpiframeError("A feature is not a finite number. Check the encoder and its input.")
     return X
+
+
+def by_blocks(score: Callable[[np.ndarray], np.ndarray], X: np.ndarray, width: int) -> np.ndarray:
+    """Scores checked blocks of rows side by side. Each is small enough to stay in the cache."""
+    blocks = [X[start : start + _BLOCK_ROWS] for start in range(0, len(X), _BLOCK_ROWS)]
+    return np.vstack(threads.thread_map(lambda block: score(as_matrix(block, width)), blocks))
 
 
 def from_raw_scores(scores: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from epiframe.core.predictor import Predictor, as_matrix, from_raw_scores, require_floats
+from epiframe import threads
+from epiframe.core.predictor import Predictor, by_blocks, from_raw_scores, require_floats
 
 
 @dataclass(eq=False)
@@ -22,9 +23,14 @@ class Perceptron(Predictor):
         for weights, biases in zip(self.weights, self.biases, strict=True):
             require_floats("A layer's weights", weights, size, None)
             require_floats("A layer's biases", biases, size := weights.shape[1])
+        self._scaled_weights = self.weights[0] / self.scales[:, None]
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        values = (as_matrix(X, len(self.means)) - self.means) / self.scales
-        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = (np.maximum(values, 0) if layer else values) @ weights + biases
-        return from_raw_scores(values)
+        with threads.single_threaded_libraries():
+            return from_raw_scores(by_blocks(self._raw_scores, X, len(self.means)))
+
+    def _raw_scores(self, block: np.ndarray) -> np.ndarray:
+        values = (block - self.means) @ self._scaled_weights + self.biases[0]
+        for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
+            values = np.maximum(values, 0) @ weights + biases
+        return np.asarray(values)

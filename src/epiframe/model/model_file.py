@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
@@ -26,6 +27,7 @@ _CONTENT, _ARRAY, _FOREIGN = "content.json", "arrays/{}.npy", "foreign.skops"
 
 
 def save(model: Model, path: File) -> None:
+    model = replace(model, metrics=json.loads(json.dumps(model.metrics)))  # as in metrics.json
     write({"model": model, "probes": Probes.of(model)}, path)
 
 

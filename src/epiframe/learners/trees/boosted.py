@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from epiframe.core.predictor import Predictor, as_matrix, from_raw_scores, require_floats
+from epiframe.core.predictor import Predictor, by_blocks, from_raw_scores, require_floats
 from epiframe.jit import kernel
-from epiframe.learners.trees.nodes import MIXED, Walk, by_blocks, rounded_down
+from epiframe.learners.trees.nodes import MIXED, Walk, rounded_down
 
 
 @dataclass(eq=False)
@@ -32,11 +32,8 @@ class Boosted(Predictor):
         self._walk = Walk(*arrays, len(self.intercepts), self.width, interleaved=True)
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        def score(block: np.ndarray) -> np.ndarray:
-            sums = self._walk.sums(as_matrix(block, self.width))
-            return from_raw_scores(sums[:, :, 0] + self.intercepts)
-
-        return by_blocks(score, X)
+        sums = by_blocks(self._walk.sums, X, self.width)
+        return from_raw_scores(sums[:, :, 0] + self.intercepts)
 
 
 def read_lightgbm(text: str, outputs: int, width: int) -> Boosted:

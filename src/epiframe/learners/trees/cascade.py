@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from epiframe.core.predictor import Predictor, as_matrix
-from epiframe.learners.trees.nodes import Arrays, Forests, by_blocks
+from epiframe.core.predictor import Predictor, by_blocks
+from epiframe.learners.trees.nodes import Arrays, Forests
 
 
 @dataclass(eq=False)
@@ -25,10 +25,10 @@ class Cascade(Predictor):
         )
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return by_blocks(self._through_layers, X)
+        return by_blocks(self._through_layers, X, self.width)
 
     def _through_layers(self, block: np.ndarray) -> np.ndarray:
-        found = self._first.predict_proba(block := as_matrix(block, self.width))
+        found = self._first.predict_proba(block)
         for layer in self._later:
             inputs = np.hstack([block, found.reshape(len(block), -1)], dtype=np.float32)
             found = layer.predict_proba(inputs)

@@ -5,18 +5,15 @@ split is an index into `columns` and `thresholds`. A leaf is `PURE - c` if all o
 or `MIXED`, which takes the next row of `shares`. Links are not stored, but worked out on loading.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from epiframe import threads
 from epiframe.jit import kernel
 from epiframe.learners.trees.descent import step_down
 from epiframe.learners.trees.sweep import Sweep
 
 MIXED, PURE = -1, -2
-_ROWS_A_TASK = 512
 _SMALL_TREE, _ENOUGH_TO_SWEEP = 2500, 64  # nodes, and rows
 
 Arrays = dict[str, np.ndarray]
@@ -30,11 +27,6 @@ def compact(nodes: np.ndarray, shares: np.ndarray, edges: np.ndarray) -> Arrays:
     nodes[splits] = (np.cumsum(used) - 1)[nodes[splits]]
     columns = np.nonzero(used)[0].astype(np.uint32)
     return {"nodes": nodes, "columns": columns, "thresholds": edges[used], "shares": shares}
-
-
-def by_blocks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
-    blocks = [X[start : start + _ROWS_A_TASK] for start in range(0, len(X), _ROWS_A_TASK)]
-    return np.vstack(threads.thread_map(function, blocks))
 
 
 def rounded_down(thresholds: np.ndarray) -> np.ndarray:
