@@ -86,7 +86,7 @@ def test_applying_built_ins_imports_no_library_of_training():
         "scan run genome.fa --step 1 -o b.bed",
         "variants run x.vcf --genome genome.fa -o c.tsv",
     ]
-    for name in ("pairs", "voting", "blend", "both_positions"):
+    for name in ("pairs", "voting", "blend", "both_positions", "descriptors", "encoders"):
         Path(saved_again(name)).rename(name)
         shutil.copy(new_rows(STORED / name), f"{name}.tsv")
         commands.append(f"predict {name} {name}.tsv -o a.tsv")

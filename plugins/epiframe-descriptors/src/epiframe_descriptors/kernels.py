@@ -48,7 +48,8 @@ def lagged_means(
     a and b are the pair's two rows of `values`. Returns the first row that has no two known words
     at some lag, or -1.
     """
-    a, b, known = np.empty(sizes.max()), np.empty(sizes.max()), np.empty(sizes.max())
+    longest = max(sizes)  # `sizes.max()` would make loading this kernel import SciPy
+    a, b, known = np.empty(longest), np.empty(longest), np.empty(longest)
     terms = np.empty(means.shape[2])
     for row in range(len(starts)):
         size = sizes[row]
