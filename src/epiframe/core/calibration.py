@@ -61,8 +61,8 @@ def _fit(
         knots = np.quantile(values[soft], places, weights=evenly, method="inverted_cdf")
         spread = max(values[soft].std(), 1e-6)
 
-    # Platt's targets stop short of 0 and 1, so that classes that never overlap have a finite fit.
-    targets = np.where(truth, 1 - 1 / (hits + 2), 1 / (misses + 2))
+    # Targets stop short of 0 and 1, so that classes that never overlap have a finite fit.
+    targets = np.where(truth, 1 - 0.5 / (hits + 1), 0.5 / (misses + 1))
     level = np.unique(np.round(values * _LEVELS / spread), return_inverse=True)[1]
     sizes, wanted = np.bincount(level, weights), np.bincount(level, weights * targets)
     values = np.bincount(level, weights * values) / sizes
