@@ -23,8 +23,8 @@ from epiframe.encoders.batch import learns, reads_rows
 from epiframe.encoders.features import Features, fit_encoder
 from epiframe.errors import EpiframeError
 from epiframe.model import model_file
+from epiframe.training.combining import members_used
 from epiframe.training.members import Task
-from epiframe.training.pool import members_used
 
 _ROWS = 240
 

@@ -96,8 +96,10 @@ def test_two_layers_equal_two_models_trained_apart():
         assert layer["test"] == pytest.approx(alone.metrics["test"])
         assert layer["validation"] == pytest.approx(alone.metrics["validation"])
     sequences = read_tsv("test.tsv").sequence
-    is_enhancer, is_strong = (alone.model.predict(sequences) == "1" for alone in apart)
-    expected = np.array(THREE)[is_enhancer * (1 + is_strong)]
+    enhancer, strong = (alone.model.predict_proba(sequences)[:, 1] for alone in apart)
+    scores = np.column_stack([1 - enhancer, enhancer * (1 - strong), enhancer * strong])
+    np.testing.assert_allclose(both.model.predict_proba(sequences), scores, atol=1e-9)
+    expected = np.array(THREE)[scores.argmax(axis=1)]
     assert [*epiframe.load("both").predict(sequences)] == [*expected]
     assert both.metrics["test"]["accuracy"] == accuracy_score(read_tsv("test.tsv").label, expected)
     assert "layer 2 test" in cli("evaluate", "both", "test.tsv").stdout
@@ -119,6 +121,7 @@ def test_the_jackknife_equals_leaving_each_row_out():
     expected = cross_val_predict(
         LogisticRegression(C=99), X, y, cv=LeaveOneOut(), method="predict_proba"
     )
+    expected = result.model.target.calibrated(expected)
     np.testing.assert_allclose(result.predictions["score"], expected[:, 1], atol=1e-4)
     assert not result.metrics["split"]["rankable"]
     assert any("must not be ranked" in note for note in result.metrics["notes"])

@@ -116,9 +116,18 @@ class Classes(Target):
         counts = np.bincount(labels)
         return np.asarray(counts.mean() / counts[labels])
 
-    def shares(self, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        totals = np.bincount(labels, weights, len(self.names))
-        return np.asarray(totals / totals.sum())
+    def shares(self, labels: np.ndarray) -> np.ndarray:
+        return np.asarray(np.bincount(labels, minlength=len(self.names)) / len(labels))
+
+    def reweighted(self, outputs: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """The outputs, had each class been so many times as common in training."""
+        return np.asarray((found := outputs * gains) / found.sum(axis=1, keepdims=True))
+
+    def contrasts(
+        self, labels: np.ndarray, outputs: np.ndarray
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each question of yes or no that outputs answer: its truth, and their scores for it."""
+        return [(labels == c, outputs[..., c]) for c in scored_classes(labels, len(self.names))]
 
     def fitted(self, labels: np.ndarray, outputs: np.ndarray, shares: np.ndarray) -> "Classes":
         """Calibrated on validation rows' outputs, for classes with these shares."""

@@ -1,6 +1,6 @@
 """`ensemble=none`."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from epiframe.ensembles.predictors import WeightedMean
 
 class BestMember(Ensemble):
     """No ensemble: the one member, or of several, the best on validation."""
+
+    most_members: ClassVar[int] = 1
 
     def fit(self, probabilities: np.ndarray, y: np.ndarray, metric: str = "auroc") -> Self:
         scores = [ranking(metric, y, member) for member in probabilities.swapaxes(0, 1)]

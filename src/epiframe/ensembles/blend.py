@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,7 +14,6 @@ from epiframe.ensembles.predictors import WeightedLogs, WeightedMean
 from epiframe.ensembles.stacking import probability_floors
 from epiframe.errors import require_number
 
-MOST_MEMBERS = 8
 _MOST_ROWS = 20_000  # plenty for a few dozen weights
 _FEW_GROUPS = 100
 _LEAST_SHARE = 0.04  # a member that contributes less is not worth its time in prediction
@@ -37,6 +36,8 @@ class Blend(Ensemble):
     """
 
     penalty: float = 15.0
+
+    most_members: ClassVar[int] = 8
 
     def fit(
         self,
@@ -63,7 +64,7 @@ class Blend(Ensemble):
         rows = rows._replace(logs=rows.logs * slopes[:, None])
         sizes = rows.logs.std(axis=0).mean(axis=1)
         shares = _fit(rows, penalty)[0] * sizes
-        largest = np.argsort(-shares, kind="stable")[:MOST_MEMBERS]
+        largest = np.argsort(-shares, kind="stable")[: self.most_members]
         weighty = largest[shares[largest] > _LEAST_SHARE * shares.sum()].tolist()
         gains = partial(_clearly_gains, rows, penalty, groups[some], folds[some])
         if len(np.unique(groups)) > _FEW_GROUPS:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from epiframe.core.target import Classes
 from epiframe.data.shifted import Copies
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
+from epiframe.evaluation.folds import deal
 from epiframe.learners.fitting import fit_with
 from epiframe.model.committee import FittedMember
 from epiframe.threads import Item, Output
@@ -95,6 +96,9 @@ class Task:
     folds: np.ndarray
     weights: np.ndarray | None
     copies: Copies | None = None  # members are fitted on these too; nothing is scored on them
+    owners: np.ndarray | slice = field(
+        default_factory=lambda: slice(None)
+    )  # of rows that are copies
 
     @property
     def target(self) -> Classes:
@@ -106,12 +110,30 @@ class Task:
         return Task(self.rows[subset], self.features, groups, folds, weights, self.copies)
 
     def with_copies(self) -> "Task":
-        """The rows, followed by their copies. The classes still weigh the same in all."""
+        """The rows, followed by their copies. Each class keeps its share of the weight."""
         if self.copies is None:
             return self
         rows, owners = self.copies.appended_to(self.rows)
         groups, folds = self.groups[owners], self.folds[owners]
-        return Task(rows, self.features, groups, folds, self.target.weights(rows.labels))
+        gains = self.target.shares(self.rows.labels) / self.target.shares(rows.labels)
+        weights = None if self.weights is None else self.weights[owners] * gains[rows.labels]
+        return Task(rows, self.features, groups, folds, weights, owners=owners)
+
+    def is_learnable(self, rows: np.ndarray) -> bool:
+        strata = self.target.strata(self.rows.labels)
+        return len(np.unique(strata[rows])) == len(np.unique(strata))
+
+    def share_gains(self, rows: np.ndarray) -> np.ndarray:
+        """How many times as common each class is in all rows as in these."""
+        shares = self.target.shares
+        return np.asarray(shares(self.rows.labels) / shares(self.rows.labels[rows]))
+
+    def with_own_shares(self, out_of_fold: np.ndarray) -> np.ndarray:
+        """A fold with many of a class leaves few to learn from, which lowers its scores for it."""
+        found = out_of_fold.astype(float)
+        for held in self.held_out:
+            found[held] = self.target.reweighted(found[held], self.share_gains(~held))
+        return found
 
     @cached_property
     def digest(self) -> str:
@@ -131,7 +153,11 @@ class Task:
 
     def fit(self, estimator: Any, X: np.ndarray, **more: Any) -> Any:
         """Fit a fresh copy, passing whichever of the extras its `fit` names."""
-        extras = {"sample_weight": self.weights, "groups": self.groups, "folds": self.folds} | more
+        folds = self.folds
+        if not np.ptp(folds):  # what is left of them is no split for the estimator to use
+            groups = self.groups if np.ptp(self.groups) else np.arange(len(folds))
+            folds = deal(groups, self.target.strata(self.rows.labels), [1, 1, 1], seed=0)
+        extras = {"sample_weight": self.weights, "groups": self.groups, "folds": folds} | more
         return fit_with(clone(estimator), X, self.rows.labels, extras)
 
     def encode(self, member: Member) -> tuple[list[Any], np.ndarray]:

@@ -1,6 +1,7 @@
 """`controls=parts`: the same recipe, trained on each part of the pairs alone."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
@@ -34,8 +35,13 @@ def one_part_models(
     dataset: Examples, plan: Plan, recipe: Recipe, whole: Assessment
 ) -> dict[str, np.ndarray]:
     """The test probabilities of the same recipe, trained on each part of the pairs alone."""
-    budget = recipe.budget and Budget(whole.tried)  # the members that the whole pairs were given
-    recipe, shared = replace(one_part_recipe(recipe, dataset), budget=budget), whole.final.features
+    recipe, shared = one_part_recipe(recipe, dataset), whole.final.features
+    if recipe.budget:  # the members that the whole pairs were given, as far as they read one part
+        tried = {}
+        for (title, groups), pool in zip(whole.tried.items(), cycle(recipe.pools)):
+            kept = {member.name: groups[member.name] for member in pool if member.name in groups}
+            tried[title] = kept or {pool[0].name: 0}
+        recipe = replace(recipe, budget=Budget(tried))
     plan = replace(plan, final=plan.folds[0].train)  # no model of all rows is needed
     found = {}
     for part, name in enumerate(part_names(dataset.n_parts)):

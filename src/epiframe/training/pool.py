@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from epiframe import progress, threads
 from epiframe.core.examples import Examples
@@ -16,18 +15,17 @@ from epiframe.encoders.features import Features
 from epiframe.evaluation.folds import inner_folds
 from epiframe.model.committee import Committee, FittedMember
 from epiframe.stopwatch import Stopwatch
+from epiframe.training import nesting
 from epiframe.training.budget import Budget
+from epiframe.training.combining import Combiner, members_used
 from epiframe.training.each_member import for_each_member
 from epiframe.training.members import (
-    Candidate,
     Member,
     Space,
     Task,
     fit_member,
-    named_failures,
-    own_part,
 )
-from epiframe.training.selection import Validator, explain
+from epiframe.training.selection import Validator, explain, out_of_fold
 from epiframe.training.survey import Survey
 from epiframe.training.tuning import Choice, Subject, Trial, Tuner
 
@@ -97,14 +95,27 @@ def train_pool(
     validator = Validator(task, recipe.tuner, recipe.metric, recipe.seed, title)
     with stopwatch("fit"):
         found = (
-            validator.within(recipe.budget, members) if recipe.budget else validator.all(members)
+            validator.within(recipe.budget, members, recipe.ensemble)
+            if recipe.budget
+            else validator.all(members)
         )
     watches = {each.member.tuned(each.choice.candidate): each.stopwatch for each in found}
-    tuned, out_of_fold = [*watches], np.stack([each.choice.probabilities for each in found], axis=1)
+    tuned, combiner = [*watches], Combiner(recipe.ensemble, task, recipe.metric, out_of_fold(found))
 
     with stopwatch("combine"), progress.task(f"{title}: combining"):
-        ensemble, combined = _combine(recipe, out_of_fold, task, _ensemble_key(title))
-    used, validation = members_used(ensemble, len(found)), combined.probabilities
+        choice = _tune(combiner, recipe, _ensemble_key(title))
+        ensemble = combiner.fit(choice.candidate)
+        used, scale = members_used(ensemble, len(found)), combiner.scale(ensemble, choice.candidate)
+    alone, validation = combiner.outputs.copy(), combiner.validation(choice)
+    if validator.must_nest(found, len(found) > 1 or not np.allclose(scale, alone[:, 0])):
+        with stopwatch("fit"):
+            views = validator.nested(found)
+        with stopwatch("combine"), progress.task(f"{title}: combining"):
+            rounds = nesting.Rounds.of(recipe.tuner, recipe.ensemble_space, choice.trials)
+            validation = combiner.nested(rounds, views)
+        for held, view in zip(task.held_out, views, strict=True):
+            alone[held] = view[held]
+    validation = nesting.on_scale(validation, scale)
 
     with stopwatch("refit"), progress.task(f"{title}: fitting", len(used)) as advance:
 
@@ -123,7 +134,7 @@ def train_pool(
         MemberReport(
             tuned[index],
             each.key,
-            _measure_alone(task, each.choice.probabilities),
+            _measure_alone(task, alone[:, index]),
             each.stopwatch.seconds,
             each.choice.trials,
             index in used,
@@ -132,37 +143,18 @@ def train_pool(
         for index, each in enumerate(found)
     ]
     explanation = explain(Survey(task), len(members), found, used) if recipe.budget else []
-    return TrainedPool(title, committee, validation, reports, task, combined.trials, explanation)
+    return TrainedPool(title, committee, validation, reports, task, choice.trials, explanation)
 
 
 def _ensemble_key(title: str) -> str:
     return f"{title}: ensemble"
 
 
-def _combine(recipe: Recipe, out_of_fold: np.ndarray, task: Task, key: str) -> tuple[Any, Choice]:
-    """The ensemble, and for each fold the probabilities of one that never saw that fold."""
-
-    def fit(candidate: Candidate, held: np.ndarray) -> Any:
-        with named_failures("The ensemble"):
-            ensemble = clone(recipe.ensemble).set_params(**own_part(candidate, "ensemble."))
-            return task[~held].fit(ensemble, out_of_fold[~held], metric=recipe.metric)
-
-    def cross_fit(candidate: Candidate) -> np.ndarray:
-        found = np.empty_like(out_of_fold[:, 0])
-        by_fold = threads.thread_map(partial(fit, candidate), task.held_out)
-        for held, fitted in zip(task.held_out, by_fold, strict=True):
-            used = members_used(fitted, out_of_fold.shape[1])
-            found[held] = fitted.predict_proba(out_of_fold[held][:, used])
-        return found
-
+def _tune(combiner: Combiner, recipe: Recipe, key: str) -> Choice:
     values = {f"ensemble.{name}": value for name, value in recipe.ensemble.get_params().items()}
-    subject = Subject(key, recipe.ensemble_space, values, partial(threads.thread_map, cross_fit))
-    choice = recipe.tuner.choose(subject, task, recipe.metric, recipe.seed)
-    return fit(choice.candidate, np.zeros(len(task.rows), bool)), choice
-
-
-def members_used(ensemble: Any, members: int) -> list[int]:
-    return [int(index) for index in getattr(ensemble, "members_", range(members))]
+    evaluate = partial(threads.thread_map, combiner.cross_fit)
+    subject = Subject(key, recipe.ensemble_space, values, evaluate)
+    return recipe.tuner.choose(subject, combiner.task, recipe.metric, recipe.seed)
 
 
 def _measure_alone(task: Task, outputs: np.ndarray) -> Metrics:

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from epiframe import progress
-from epiframe.ensembles.blend import MOST_MEMBERS
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.stopwatch import Stopwatch
+from epiframe.training import nesting
 from epiframe.training.budget import Budget
 from epiframe.training.each_member import for_each_member
 from epiframe.training.members import Member, OutOfTimeError, Task
@@ -18,6 +20,7 @@ from epiframe.training.validation import Advance, CrossValidator
 
 _EXPLORING_SHARE = 0.7  # of a pool's time; tuning then has first call on the rest
 _TUNED_FIRST = 3
+_NESTING_SHARE = 0.7  # of the time that validating took: half the rows, in as many fits
 _A_PLACE_IN_THE_LIST = 0.002  # in validation score: how much being listed earlier is worth
 
 
@@ -26,6 +29,12 @@ class Validated(NamedTuple):
     key: str
     choice: Choice
     stopwatch: Stopwatch
+    validator: CrossValidator
+
+
+def out_of_fold(found: Sequence[Validated]) -> np.ndarray:
+    """Rows x members x classes."""
+    return np.stack([each.choice.probabilities for each in found], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +56,33 @@ class Validator:
         subject = Subject(self.key(member), member.space, member.parameters(), evaluate)
         with stopwatch("validate"):
             choice = self.tuner.choose(subject, self.task, self.metric, self.seed)
-        return Validated(member, subject.key, choice, stopwatch)
+        evaluate.release()
+        if choice.trials:  # its folds may have taken candidates of other scales than the best one's
+            best = evaluate([choice.candidate])[0]
+            for held in self.task.held_out:
+                choice.probabilities[held] = nesting.on_scale(
+                    choice.probabilities[held], best[held]
+                )
+        return Validated(member, subject.key, choice, stopwatch, evaluate)
+
+    def must_nest(self, found: Sequence[Validated], is_combined: bool) -> bool:
+        candidates = float(np.mean([len(each.choice.trials) or 1 for each in found]))
+        return nesting.is_needed(self.task, out_of_fold(found), candidates, is_combined)
+
+    def nested(self, found: Sequence[Validated]) -> np.ndarray:
+        """Each fold's view of the members' outputs: folds x rows x members x classes."""
+        of = {each.member: each for each in found}
+        with progress.task(f"{self.title}: validating the choices", len(found)) as advance:
+
+            def views(member: Member) -> np.ndarray:
+                _, _, choice, stopwatch, validator = of[member]
+                rounds = nesting.Rounds.of(self.tuner, member.space, choice.trials)
+                with stopwatch("validate"):
+                    seen = validator.nested(rounds, self.metric, choice.probabilities)
+                advance(1)
+                return seen
+
+            return np.stack(for_each_member(views, [*of]), axis=2)
 
     def all(self, members: Sequence[Member]) -> list[Validated]:
         text = f"{self.title}: {'validating' if self.tuner.name == 'none' else 'tuning'}"
@@ -60,9 +95,11 @@ class Validator:
 
             return for_each_member(validate, members, self.task.features.cache.is_on)
 
-    def within(self, budget: Budget, members: Sequence[Member]) -> list[Validated]:
+    def within(self, budget: Budget, members: Sequence[Member], ensemble: Any) -> list[Validated]:
         if not isinstance(budget.limit, Mapping):
-            return _Explorer(self, budget, list(members)).run()
+            return _Explorer(
+                self, budget, list(members), getattr(ensemble, "most_members", None)
+            ).run()
         if not (groups := budget.limit.get(self.title)):
             raise EpiframeError(f"budget has no members for '{self.title}'. Give budget=SECONDS.")
         for name in groups:
@@ -79,13 +116,18 @@ def _narrowed(member: Member, groups: int) -> Member:
 class _Explorer:
     """Takes members one at a time, each with all threads, so that each result guides the next."""
 
-    def __init__(self, validator: Validator, budget: Budget, members: list[Member]) -> None:
+    def __init__(
+        self, validator: Validator, budget: Budget, members: list[Member], most_used: int | None
+    ) -> None:
+        self.most_used = most_used
         self.validator, self.budget, self.members = validator, budget, members
         self.task, self.started = validator.task, time.monotonic()
         self.deadline = budget.deadline(len(self.task.rows))
         self.found: dict[Member, Validated] = {}
         self.scores: dict[Member, float] = {}
         self.seconds: dict[Member, float] = {}  # for one candidate
+        self.searched: dict[Member, float] = {}  # for all of its candidates
+        self.nesting_share = 0.0  # of those seconds, as far as the results so far tell
 
     def run(self) -> list[Validated]:
         survey = Survey(self.task)
@@ -118,14 +160,20 @@ class _Explorer:
         return to_validate * (1.2 if shares else 1.7 / (len(self.task.held_out) - 1))
 
     def _room(self) -> float:
-        """Seconds left, less those that refitting the likely members will take."""
-        likely = sorted(self.found, key=lambda member: -self.scores[member])[:MOST_MEMBERS]
+        """Seconds left, less those that nesting, and refitting the likely members, will take."""
+        likely = sorted(self.found, key=lambda member: -self.scores[member])[: self.most_used]
         refits = sum(self._refit_seconds(member, self.seconds[member]) for member in likely)
-        return self.deadline - time.monotonic() - refits
+        return (
+            self.deadline
+            - time.monotonic()
+            - refits
+            - self.nesting_share * sum(self.searched.values())
+        )
 
     def _try(self, member: Member) -> None:
         expected = self.budget.seconds_to_validate(member, self.task)
-        if not self.found or 1.2 * expected + self._refit_seconds(member, expected) < self._room():
+        needed = (1.2 + self.nesting_share) * expected + self._refit_seconds(member, expected)
+        if not self.found or needed < self._room():
             started = time.monotonic()
             self._validate(member, groups=0)
             self.seconds[member] = time.monotonic() - started
@@ -135,15 +183,19 @@ class _Explorer:
         """Search as many groups of its space as there is time for."""
         each = self.seconds[member] * (0.5 if hasattr(member.learner, "cross_validator") else 1.2)
         for groups in range(len(member.space), 0, -1):
-            if each * (self.validator.trials(_narrowed(member, groups)) or 1) < self._room():
+            if (1 + self.nesting_share) * each * (
+                self.validator.trials(_narrowed(member, groups)) or 1
+            ) < self._room():
                 return self._validate(member, groups)
 
     def _validate(self, member: Member, groups: int) -> None:
+        started = time.monotonic()
         try:
             found = self.validator.one(_narrowed(member, groups), self._watchdog())
         except OutOfTimeError:
             return
-        self.found[member] = found
+        self.found[member], self.searched[member] = found, time.monotonic() - started
+        self.nesting_share = _NESTING_SHARE * self.validator.must_nest([*self.found.values()], True)
         labels, probabilities = self.task.rows.labels, found.choice.probabilities
         self.scores[member] = self.task.target.score(self.validator.metric, labels, probabilities)
 

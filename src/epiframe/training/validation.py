@@ -1,7 +1,9 @@
 """A member's probabilities for rows that it was not fitted on."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -9,7 +11,9 @@ import numpy as np
 from sklearn.base import clone
 
 from epiframe.encoders.batch import learns
-from epiframe.training.members import Candidate, Member, Task, fit_member, own_part
+from epiframe.fingerprint import content_key
+from epiframe.training import nesting
+from epiframe.training.members import Candidate, Member, MemberError, Task, fit_member, own_part
 
 Advance = Callable[[float], None]  # by so many candidates
 
@@ -20,22 +24,65 @@ class CrossValidator:
     def __init__(self, member: Member, task: Task, advance: Advance) -> None:
         self._member, self._task, self._advance = member, task, advance
         self._last: tuple[Candidate, _Together] | None = None
+        self._tried: dict[str, np.ndarray] = {}
+        self._halved: dict[str, np.ndarray] = {}
 
     def __call__(self, candidates: list[Candidate]) -> list[np.ndarray]:
-        results: dict[int, np.ndarray] = {}
-        encodings = [own_part(candidate, "encoder.") for candidate in candidates]
-        for first, encoding in enumerate(encodings):
-            if first in results:
-                continue
-            batch = [index for index, other in enumerate(encodings) if other == encoding]
-            with self._member.named_failures():
-                found = self._batch(encoding, [own_part(candidates[i], "model.") for i in batch])
-            results.update(zip(batch, found, strict=True))
-        return [results[index] for index in range(len(candidates))]
+        return self._each(candidates, self._out_of_fold, self._tried)
 
-    def _batch(self, encoding: Candidate, batch: list[Candidate]) -> np.ndarray:
-        """The cache's unit is the batch, as a learner may start one candidate from another."""
-        member = self._member.tuned({f"encoder.{name}": value for name, value in encoding.items()})
+    def release(self) -> None:
+        """Ends a search: lets go of what was kept for its next candidates."""
+        self._advance = lambda _: None
+        self._last, self._halved = None, {}
+
+    def nested(self, rounds: nesting.Rounds, metric: str, scale: np.ndarray) -> np.ndarray:
+        """Folds x rows x classes, on the scale of these out-of-fold outputs.
+
+        A fold's own rows have the outputs of the candidate that the other rows prefer, and these
+        have outputs that owe nothing to that fold.
+        """
+        task, halves = self._task, nesting.halves(self._task)
+        distinct = {half.tobytes(): half for pair in halves for half in pair}
+        compute = partial(self._from_halves, [*distinct.values()])
+
+        def crossed(pair: tuple[np.ndarray, np.ndarray], candidate: Candidate) -> np.ndarray:
+            found = self._each([candidate], compute, self._halved)[0]
+            first, second = (found[[*distinct].index(half.tobytes())] for half in pair)
+            return np.where(pair[0][:, None], second, first)
+
+        self._each(rounds.candidates, compute, self._halved)
+        chosen = [rounds.choose(task, metric, pair, partial(crossed, pair)) for pair in halves]
+        self._each(chosen, compute, self._halved)
+        views = []
+        for pair, own, each in zip(halves, self(chosen), chosen, strict=True):
+            view, others = nesting.on_scale(own, scale).copy(), crossed(pair, each)
+            for half in pair:
+                view[half] = nesting.on_scale(others[half], scale)
+            views.append(view)
+        self.release()
+        return np.array(views)
+
+    def _each(
+        self,
+        candidates: list[Candidate],
+        compute: Callable[[Member, Candidate, list[Candidate]], np.ndarray],
+        known: dict[str, np.ndarray],
+    ) -> list[np.ndarray]:
+        """Those of one encoding go together, as a learner may start one from another."""
+        keys = [content_key(self._member.parameters() | candidate) for candidate in candidates]
+        while new := {k: c for k, c in zip(keys, candidates, strict=True) if k not in known}:
+            encoding = own_part(next(iter(new.values())), "encoder.")
+            batch = {k: c for k, c in new.items() if own_part(c, "encoder.") == encoding}
+            with self._member.named_failures():
+                member = self._member.tuned({f"encoder.{k}": v for k, v in encoding.items()})
+                found = compute(member, encoding, [own_part(c, "model.") for c in batch.values()])
+            known.update(zip(batch, found, strict=True))
+        return [known[key] for key in keys]
+
+    def _out_of_fold(
+        self, member: Member, encoding: Candidate, batch: list[Candidate]
+    ) -> np.ndarray:
+        """Candidates x rows x classes."""
         task, unreported = self._task, len(batch)
 
         def compute() -> np.ndarray:
@@ -43,14 +90,30 @@ class CrossValidator:
             if not _can_share(member, "cross_validator"):
                 unreported = 0
                 return _fit_each(member, task, batch, task.held_out, self._advance)
-            if self._last is None or self._last[0] != encoding:
-                self._last = encoding, _Together(member)
-            return task.run(self._last[1], [batch])[0]
+            return task.run(self._together(member, encoding), [batch])[0]
 
         found = task.remember(member, batch, compute)
         if unreported:
             self._advance(unreported)
-        return found
+        return np.array([*map(task.with_own_shares, found)])
+
+    def _from_halves(
+        self, halves: list[np.ndarray], member: Member, encoding: Candidate, batch: list[Candidate]
+    ) -> np.ndarray:
+        """Candidates x halves x rows x classes: a fit on each half, for the rows outside it."""
+        task = self._task
+
+        def compute() -> np.ndarray:
+            if _can_share(member, "cross_validator"):
+                return task.run(self._together(member, encoding).from_halves, [(batch, halves)])[0]
+            return _from_halves(task, member, batch, halves)
+
+        return task.remember(member, [batch, "halves"], compute)
+
+    def _together(self, member: Member, encoding: Candidate) -> "_Together":
+        if self._last is None or self._last[0] != encoding:
+            self._last = encoding, _Together(member)
+        return self._last[1]
 
 
 def _can_share(member: Member, hook: str) -> bool:
@@ -66,11 +129,26 @@ class _Together:
     validator: Any = None
 
     def __call__(self, task: Task, batch: list[Candidate]) -> np.ndarray:
+        return np.asarray(self._prepared(task)(batch))[:, : len(task.rows)]
+
+    def from_halves(self, task: Task, job: tuple[list[Candidate], list[np.ndarray]]) -> np.ndarray:
+        batch, halves = job
+        if not hasattr(self._prepared(task), "fitted_on"):
+            return _from_halves(task, self.member, batch, halves)
+        owners = task.with_copies().owners
+        found = self.validator.fitted_on([half[owners] for half in halves], batch)
+        return np.asarray(found, np.float32)[:, :, : len(task.rows)]
+
+    def _prepared(self, task: Task) -> Any:
         if self.validator is None:
             whole = task.with_copies()
             X, y = whole.encode(self.member)[1], whole.rows.labels
             self.validator = self.member.learner.cross_validator(X, y, whole.folds, whole.weights)
-        return np.asarray(self.validator(batch))[:, : len(task.rows)]
+        return self.validator
+
+
+def _with_parameters(member: Member, batch: list[Candidate]) -> list[Member]:
+    return [replace(member, learner=clone(member.learner).set_params(**each)) for each in batch]
 
 
 def _fit_each(
@@ -81,10 +159,9 @@ def _fit_each(
     advance: Advance,
 ) -> np.ndarray:
     """Candidates x rows x classes, by one fit for each candidate and each set of held-out rows."""
-    members = [replace(member, learner=clone(member.learner).set_params(**c)) for c in batch]
-    jobs = list(product(members, held_out))
+    jobs = list(product(_with_parameters(member, batch), held_out))
     found = task.run(_predict_held_out, jobs, lambda: advance(1 / len(held_out)))
-    probabilities = np.empty((len(batch), len(task.rows), len(task.rows.classes)))
+    probabilities = np.empty((len(batch), len(task.rows), len(task.target.names)))
     for (index, held), values in zip(product(range(len(batch)), held_out), found, strict=True):
         probabilities[index, held] = values
     return probabilities
@@ -95,6 +172,23 @@ def _predict_held_out(task: Task, job: tuple[Member, np.ndarray]) -> np.ndarray:
     kept = np.ones(len(task.rows), bool)
     kept[held] = False
     return fit_member(task[kept], member).predict_proba(task.features, task.rows[held])
+
+
+def _from_halves(
+    task: Task, member: Member, batch: list[Candidate], halves: list[np.ndarray]
+) -> np.ndarray:
+    found = task.run(_predict_beside, list(product(_with_parameters(member, batch), halves)))
+    return np.reshape(found, (len(batch), len(halves), *found[0].shape))
+
+
+def _predict_beside(task: Task, job: tuple[Member, np.ndarray]) -> np.ndarray:
+    """A half may be too small for a member that served the folds. All rows then tie."""
+    member, half = job
+    found = np.zeros((len(task.rows), len(task.target.names)), np.float32)
+    if task.is_learnable(half):
+        with suppress(MemberError), member.named_failures():
+            found[~half] = _predict_held_out(task, (member, ~half))
+    return found
 
 
 def leave_one_out(member: Member, task: Task, advance: Advance) -> np.ndarray:

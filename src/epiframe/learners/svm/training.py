@@ -77,21 +77,47 @@ class CrossValidator:
     def __call__(self, candidates: Iterable[Mapping[str, Any]]) -> Doubles:
         """An array of candidates x rows x classes."""
         wanted = [self._settings(candidate) for candidate in candidates]
-        results: dict[Settings, Doubles] = {}
+        values = self._held_out_values(wanted, self.data.folds)
+        calibrated = thread_map(lambda each: self._calibrate(each, values[each]), list(values))
+        results = dict(zip(values, calibrated, strict=True))
+        shape = len(wanted), len(self.data.X), len(self.data.classes)
+        return np.reshape([results[each] for each in wanted], shape)
+
+    def fitted_on(
+        self, subsets: list[NDArray[np.bool_]], candidates: Iterable[Mapping[str, Any]]
+    ) -> Doubles:
+        """Candidates x subsets x rows x classes: each subset's fit ranks the rows outside it."""
+        wanted = [self._settings(candidate) for candidate in candidates]
+        values = self._held_out_values(wanted, [~subset for subset in subsets])
+        classes = len(self.data.classes)
+        found = np.zeros((len(wanted), len(subsets), len(self.data.X), classes))
+        for index, settings in enumerate(wanted):
+            for number, subset in enumerate(subsets):
+                by_pair = np.array(values[settings][number :: len(subsets)])
+                spread = by_pair.std(axis=1, keepdims=True) + 1e-12
+                found[index, number, ~subset] = probabilities(by_pair / spread, classes)
+        return found
+
+    def _held_out_values(
+        self, wanted: list[Settings], folds: list[NDArray[np.bool_]]
+    ) -> dict[Settings, list[Doubles]]:
+        """For each pair of classes, and within that for each fold."""
+        values: dict[Settings, list[Doubles]] = {}
         for backend in dict.fromkeys((each.device, each.memory_mb) for each in wanted):
             if backend not in self._solvers:
                 self._solvers = {backend: BatchSolver(self.data.X, *backend)}
             grid = [each for each in wanted if (each.device, each.memory_mb) == backend]
-            results |= self._validate(grid, self._solvers[backend])
-        shape = len(wanted), len(self.data.X), len(self.data.classes)
-        return np.reshape([results[each] for each in wanted], shape)
+            values |= self._solve(grid, folds, self._solvers[backend])
+        return values
 
     def _settings(self, candidate: Mapping[str, Any]) -> Settings:
         for name in candidate:
             require_choice("SVM parameter", name, self.parameters)
         return self.data.settings({**self.parameters, **candidate})
 
-    def _validate(self, grid: list[Settings], solver: BatchSolver) -> dict[Settings, Doubles]:
+    def _solve(
+        self, grid: list[Settings], folds: list[NDArray[np.bool_]], solver: BatchSolver
+    ) -> dict[Settings, list[Doubles]]:
         paths: dict[Settings, list[Settings]] = {}  # candidates that differ in C alone, ascending
         for settings in sorted(dict.fromkeys(grid), key=lambda each: each.C):
             paths.setdefault(replace(settings, C=0), []).append(settings)
@@ -99,7 +125,7 @@ class CrossValidator:
             (path, weights, fold)
             for path in paths.values()
             for weights in self.data.signed_weights(path[0])
-            for fold in self.data.folds
+            for fold in folds
         ]
         chains = [
             [Problem(weights, fold, each.C, each.gamma, each.tol) for each in path]
@@ -111,8 +137,7 @@ class CrossValidator:
         ):
             for settings, held_out_values in zip(path, solved, strict=True):
                 values[settings].append(held_out_values)
-        calibrated = thread_map(lambda each: self._calibrate(each, values[each]), list(values))
-        return dict(zip(values, calibrated, strict=True))
+        return values
 
     def _calibrate(self, settings: Settings, values_by_pair_and_fold: list[Doubles]) -> Doubles:
         pieces, pairs = iter(values_by_pair_and_fold), self.data.signed_weights(settings)
