@@ -5,6 +5,8 @@ import numpy as np
 from epiframe.core.alphabet import UNKNOWN
 from epiframe.jit import kernel, mix
 
+_LONG_SPAN = 512
+
 
 @kernel()
 def translate(
@@ -15,11 +17,30 @@ def translate(
     for span in range(len(starts)):
         source, target = letters[starts[span] :], codes[bounds[span] : bounds[span + 1]]
         seen = np.uint8(0)
+        done = len(target) // 8 * 8 if len(target) >= _LONG_SPAN else 0
+        if done and not _translate_plain(
+            source[:done].view(np.uint64), target[:done].view(np.uint64)
+        ):
+            done = 0
+        source, target = source[done:], target[done:]
         for i in range(len(target)):
             target[i] = code = code_of[source[i]]
             seen |= code
         flags[span] = seen
     return codes, flags
+
+
+@kernel()
+def _translate_plain(letters: np.ndarray, codes: np.ndarray) -> bool:
+    """Eight letters to a number. Returns whether all are A, C, G or T, whose bits give the code."""
+    one, others = np.uint64(0x0101010101010101), np.uint64(0)
+    for i in range(len(codes)):
+        upper = letters[i] & one * np.uint64(0xDF)
+        codes[i] = code = (upper >> np.uint64(1) ^ upper >> np.uint64(2)) & one * np.uint64(3)
+        low, high = code & one, code >> np.uint64(1) & one
+        from_a = np.uint64(2) * low + np.uint64(6) * high + np.uint64(11) * (low & high)
+        others |= upper ^ one * np.uint64(ord("A")) + from_a
+    return not others
 
 
 @kernel()
