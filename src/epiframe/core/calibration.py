@@ -8,6 +8,7 @@ _SEGMENTS = 6
 _STIFFNESS = 2.0  # pulls neighbouring slopes together, so that few rows give Platt's one line
 _LEAST_SLOPE = 0.01  # in log-odds for a standard deviation of the scores, even if these mislead
 _LEVELS = 200  # distinct scores in a standard deviation, for the fit
+_QUANTILES = 101
 _SUREST = 16.0  # log-odds; much further, and scores near 1 would round to the same number
 
 
@@ -23,16 +24,28 @@ class Calibration:
     offsets: np.ndarray
 
     @classmethod
-    def fit(cls, scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> "Calibration":
+    def fit(cls, scores: np.ndarray, truth: np.ndarray) -> "Calibration":
         """`scores` and `truth` are rows x scored classes."""
-        lines = [_fit(*each, weights) for each in zip(scores.T, truth.T, strict=True)]
+        lines = [_fit(*each) for each in zip(scores.T, truth.T, strict=True)]
         return cls(*map(np.array, zip(*lines, strict=True)))
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         lines = zip(_log_odds(scores).T, self.knots, self.slopes, strict=True)
         found = np.column_stack([_along(*line) for line in lines]) + self.offsets
         found /= np.sqrt(np.sqrt(1 + np.square(np.square(found / _SUREST))))
-        return np.asarray(1 / (1 + np.exp(-found)))
+        return _probability(found)
+
+
+def moved(scores: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Where scores would lie, were scores like `before` spread like `after`. Each column alone."""
+    values, places = _log_odds(scores), np.linspace(0, 1, _QUANTILES)
+    old, new = (np.quantile(_log_odds(each), places, axis=0) for each in (before, after))
+    inside = [np.interp(*each) for each in zip(values.T, old.T, new.T, strict=True)]
+    return _probability(np.column_stack(inside) + values - np.clip(values, old[0], old[-1]))
+
+
+def _probability(log_odds: np.ndarray) -> np.ndarray:
+    return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
 
 
 def _log_odds(scores: np.ndarray) -> np.ndarray:
@@ -47,9 +60,7 @@ def _along(values: np.ndarray, knots: np.ndarray, slopes: np.ndarray) -> np.ndar
     return np.asarray(np.interp(values, knots, heights) + tails)
 
 
-def _fit(
-    scores: np.ndarray, truth: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
+def _fit(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The knots, slopes and offset of the highest penalised likelihood."""
     from scipy.optimize import minimize
 
@@ -64,8 +75,8 @@ def _fit(
     # Targets stop short of 0 and 1, so that classes that never overlap have a finite fit.
     targets = np.where(truth, 1 - 0.5 / (hits + 1), 0.5 / (misses + 1))
     level = np.unique(np.round(values * _LEVELS / spread), return_inverse=True)[1]
-    sizes, wanted = np.bincount(level, weights), np.bincount(level, weights * targets)
-    values = np.bincount(level, weights * values) / sizes
+    sizes, wanted = np.bincount(level), np.bincount(level, targets)
+    values = np.bincount(level, values) / sizes
     units = np.array([1, *[1 / spread] * _SEGMENTS, 1]).clip(max=1 / spread)
     rises = np.column_stack([_along(values, knots, slopes) for slopes in np.diag(units)])
     centres = sizes @ rises / sizes.sum()

@@ -1,13 +1,14 @@
 """What a model predicts. Whatever depends on the kind of label is asked of its target."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from epiframe.core.calibration import Calibration
+from epiframe.core.calibration import Calibration, moved
 from epiframe.core.metrics import Metrics, best_threshold, measure, ranking, scored_classes
 
 _BALANCED = 0.4  # the rarer of two classes' share, from which the cut is at one half
@@ -119,7 +120,7 @@ class Classes(Target):
     def shares(self, labels: np.ndarray) -> np.ndarray:
         return np.asarray(np.bincount(labels, minlength=len(self.names)) / len(labels))
 
-    def reweighted(self, outputs: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    def reweighted(self, outputs: np.ndarray, gains: np.ndarray | float) -> np.ndarray:
         """The outputs, had each class been so many times as common in training."""
         return np.asarray((found := outputs * gains) / found.sum(axis=1, keepdims=True))
 
@@ -129,16 +130,15 @@ class Classes(Target):
         """Each question of yes or no that outputs answer: its truth, and their scores for it."""
         return [(labels == c, outputs[..., c]) for c in scored_classes(labels, len(self.names))]
 
-    def fitted(self, labels: np.ndarray, outputs: np.ndarray, shares: np.ndarray) -> "Classes":
-        """Calibrated on validation rows' outputs, for classes with these shares."""
+    def fitted(self, labels: np.ndarray, outputs: np.ndarray) -> "Classes":
+        """Calibrated on validation rows' outputs."""
         scored = scored_classes(labels, len(self.names))
-        weights = (shares / self.shares(labels))[labels]
-        calibration = Calibration.fit(outputs[:, scored], labels[:, None] == scored, weights)
+        calibration = Calibration.fit(outputs[:, scored], labels[:, None] == scored)
         found = replace(self, calibration=calibration)
         outputs = found.calibrated(outputs)
         alarms = [_thinned(1 - outputs[labels == c, c]) for c in range(len(self.names))]
         found = replace(found, false_alarms=alarms)
-        if self.positive is not None and shares.min() >= _BALANCED:
+        if self.positive is not None and self.shares(labels).min() >= _BALANCED:
             return replace(found, threshold=0.5)  # the best cut would differ by chance alone
         return found.with_best_threshold(labels, outputs)
 
@@ -148,11 +148,24 @@ class Classes(Target):
         return replace(self, threshold=best_threshold(labels == 1, outputs[:, 1]))
 
     def calibrated(self, outputs: np.ndarray) -> np.ndarray:
-        if self.calibration is None:
-            return outputs
-        if self.positive is not None:
-            return np.hstack([1 - (found := self.calibration(outputs[:, 1:])), found])
-        return np.asarray((found := self.calibration(outputs)) / found.sum(axis=1, keepdims=True))
+        return outputs if self.calibration is None else self._changed(outputs, self.calibration)
+
+    def rescaled(
+        self, outputs: np.ndarray, own: np.ndarray, common: np.ndarray
+    ) -> tuple["Classes", np.ndarray]:
+        """This target and its outputs, moved from the scale of some outputs to that of others."""
+        move = partial(moved, before=own[:, self.positive :], after=common[:, self.positive :])
+        found = self._changed(outputs, move)
+        if self.threshold in (None, 0.5):
+            return self, found
+        return replace(self, threshold=move(np.array([[self.threshold]])).item()), found
+
+    def _changed(
+        self, outputs: np.ndarray, change: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Of two classes, the first has what the second leaves."""
+        found = change(outputs[:, self.positive :])
+        return np.hstack([1 - found, found]) if self.positive else self.reweighted(found, 1)
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         if self.threshold is None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
-from epiframe.core.target import target_for
+from epiframe.core.target import joined, target_for
 from epiframe.encoders.features import Features
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Predictions
@@ -52,14 +52,9 @@ def assess(
         labels = dataset.labels[np.concatenate([plan.final, *others])]
         asked = target_for(dataset.classes, len(recipe.pools)).layer_labels(labels)
         recipe.budget.rows_to_come = sum(int(own.sum()) for own, _ in asked)
-    # One for all folds: a fold whose training rows are short of a class has more of it to test, so
-    # each fold's own shares would rank the pooled test rows the wrong way round.
-    population = dataset.labels[np.unique(np.concatenate([fold.train for fold in plan.folds]))]
 
     def train_on(rows: np.ndarray, title: str) -> Trained:
-        trained = train(
-            dataset[rows], plan.groups[rows], population, features, recipe, title, stopwatch
-        )
+        trained = train(dataset[rows], plan.groups[rows], features, recipe, title, stopwatch)
         for layer in trained.layers:
             trial_counts.update(layer.trial_counts())
             tried[layer.title] = {r.member.name: len(r.member.space) for r in layer.reports}
@@ -73,7 +68,22 @@ def assess(
             validations.append(trained.validation())
             rows = dataset[fold.test]
             tests.append(trained.jackknife() if plan.leave_one_out else trained.predict(rows))
+    if len(tests) > 1:
+        common = np.concatenate([fold.probabilities for fold in validations])
+        tests = [_on_one_scale(*fold, common) for fold in zip(tests, validations, strict=True)]
     return Assessment(final, tests, validations, trial_counts, tried)
+
+
+def _on_one_scale(test: Predictions, validation: Predictions, common: np.ndarray) -> Predictions:
+    """Folds' calibrations differ by chance, which would scramble the order of their pooled rows.
+
+    So a row takes the place among all validation scores that it has among its own fold's.
+    """
+    target = test.target
+    by_layer = map(target.split, (test.probabilities, validation.probabilities, common))
+    each = zip(target.layers, *by_layer, strict=True)
+    layers, outputs = zip(*(layer.rescaled(*own) for layer, *own in each), strict=True)
+    return Predictions.of(joined(layers), test.labels, target.join(outputs))
 
 
 def _mean(metrics: list[Metrics]) -> Metrics:

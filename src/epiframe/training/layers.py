@@ -58,23 +58,20 @@ class Trained:
 def train(
     rows: Examples,
     groups: np.ndarray,
-    population: np.ndarray,
     features: Features,
     recipe: Recipe,
     title: str,
     stopwatch: Stopwatch,
 ) -> Trained:
-    """Scores are calibrated to the classes' shares among the labels of `population`."""
     target = target_for(rows.classes, len(recipe.pools))
-    asked, whole = target.layer_labels(rows.labels), target.layer_labels(population)
+    asked = target.layer_labels(rows.labels)
     layers = []
     for index, (layer, pool) in enumerate(zip(target.layers, recipe.pools, strict=True)):
-        (own, labels), (counted, all_labels) = asked[index], whole[index]
+        own, labels = asked[index]
         data = replace(rows, labels=labels, classes=layer.names)[own]
         task = make_task(data, groups[own], features, recipe)
         name = title if layer is target else f"{title}, layer {index + 1}"
-        shares = layer.shares(all_labels[counted])
-        layers.append(train_pool(pool, task, shares, recipe, name, stopwatch))
+        layers.append(train_pool(pool, task, recipe, name, stopwatch))
     return Trained(rows, features, layers, [own for own, _ in asked])
 
 

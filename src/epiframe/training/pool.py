@@ -85,12 +85,10 @@ def make_task(rows: Examples, groups: np.ndarray, features: Features, recipe: Re
 def train_pool(
     members: list[Member],
     task: Task,
-    shares: np.ndarray,
     recipe: Recipe,
     title: str,
     stopwatch: Stopwatch,
 ) -> TrainedPool:
-    """Its scores are probabilities for rows whose classes have these `shares`."""
     labels = task.rows.labels
     validator = Validator(task, recipe.tuner, recipe.metric, recipe.seed, title)
     with stopwatch("fit"):
@@ -127,7 +125,7 @@ def train_pool(
 
         fitted = for_each_member(refit, [tuned[index] for index in used], task.features.cache.is_on)
 
-    target = task.target.fitted(labels, validation, shares)
+    target = task.target.fitted(labels, validation)
     committee, validation = Committee(fitted, ensemble, target), target.calibrated(validation)
     details = ensemble.describe_members() if hasattr(ensemble, "describe_members") else {}
     reports = [
