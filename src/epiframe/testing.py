@@ -17,7 +17,16 @@ from sklearn.base import clone
 from epiframe import plugins
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import ranking
+from epiframe.core.protocols import (
+    LeavesOwnLabelOut,
+    NamesColumns,
+    ReadsSequences,
+    SharesValidation,
+    offers,
+    space_of,
+)
 from epiframe.core.rows import Place, Row
+from epiframe.core.sequences import Sequences
 from epiframe.data.load import load
 from epiframe.encoders.batch import learns, reads_rows
 from epiframe.encoders.features import Features, fit_encoder
@@ -68,12 +77,12 @@ def check_encoder(encoder: Any) -> None:
         some = rows[:20] if reads_rows(encoder) else list(rows.sequences[:20])
         other = clone(encoder).fit(some, rows.labels[:20])
         _require_close(matrix([other]), X, "learns from the data, but does not say so")
-    if getattr(encoder, "leaves_own_label_out", False):
+    if offers(encoder, LeavesOwnLabelOut):
         features = Features(rows, both_strands=False)
         flipped = replace(rows, labels=rows.labels ^ (np.arange(len(rows)) == 0))
         own, changed = (features.training_matrix(encoder, each)[1][:1] for each in (rows, flipped))
         _require_close(changed, own, "lets a training row's own label into its vector")
-    if hasattr(fitted[0], "get_feature_names_out"):
+    if offers(fitted[0], NamesColumns):
         names = fitted[0].get_feature_names_out()
         _require(len(set(names)) == len(names) == X.shape[1], "needs one distinct name a column")
     _check_storage(fitted, matrix)
@@ -85,9 +94,13 @@ def check_learner(learner: Any) -> None:
         task = _task(classes)
         noise = np.random.default_rng(0).normal(size=(_ROWS, 8))
         X = (noise + 2.5 * (task.rows.labels[:, None] == np.arange(8) % 4)).astype(np.float32)
+        if offers(learner, ReadsSequences):
+            X = _with_sites(task.rows)
         _check_classifier(learner, X, task)
-        if hasattr(learner, "cross_validator"):
-            found = learner.cross_validator(X, task.rows.labels, task.folds, task.weights)([{}])
+        if offers(learner, SharesValidation):
+            found = learner.cross_validator(_given(X), task.rows.labels, task.folds, task.weights)(
+                [{}]
+            )
             _check_probabilities(found[0], task.rows)
 
 
@@ -109,7 +122,7 @@ def _check_parameters(component: Any) -> None:
         clone(component)
     except (RuntimeError, TypeError) as error:
         raise AssertionError(f"The plugin must store its parameters unchanged: {error}") from error
-    for group in getattr(component, "space", ()):
+    for group in space_of(component):
         unknown = set(group) - set(component.get_params())
         _require(not unknown, f"has {unknown} in its space, but not among its parameters")
 
@@ -117,17 +130,17 @@ def _check_parameters(component: Any) -> None:
 def _check_classifier(estimator: Any, X: np.ndarray, task: Task) -> None:
     held, before = task.held_out[0], X.copy()
     train = X[~held]
-    fitted = task[~held].fit(estimator, train)
+    fitted = task[~held].fit(estimator, _given(train))
     _require((train == before[~held]).all(), "changes its input, which other members share")
     unseen = X[held][:, members_used(fitted, X.shape[1])] if X.ndim == 3 else X[held]
-    found = np.asarray(fitted.predict_proba(unseen))
+    found = np.asarray(fitted.predict_proba(_given(unseen)))
     _check_probabilities(found, task.rows[held])
     _require_close(
-        fitted.predict_proba(unseen[:1]), found[:1], "lets other rows change a row's score"
+        fitted.predict_proba(_given(unseen[:1])), found[:1], "lets other rows change a row's score"
     )
-    again = task[~held].fit(estimator, train).predict_proba(unseen)
+    again = task[~held].fit(estimator, _given(train)).predict_proba(_given(unseen))
     _require_close(again, found, "is not repeatable; take a random_state parameter and use it")
-    _check_storage(fitted, lambda stored: stored.predict_proba(unseen))
+    _check_storage(fitted, lambda stored: stored.predict_proba(_given(unseen)))
 
 
 def _check_probabilities(found: np.ndarray, rows: Examples) -> None:
@@ -162,6 +175,18 @@ def _rows(classes: int) -> Examples:
         for i, row in enumerate(letters)
     )
     return Examples.from_rows(rows).labelled([str(label) for label in range(classes)])
+
+
+def _with_sites(rows: Examples) -> np.ndarray:
+    """Their sequences, each with three copies of its class's own site."""
+    sites = np.array(["AAAATTTAAATA", "CCGCCGGCGCCC", "GATGAGTCAGTG"])[rows.labels]
+    pieces = ((text[:10], text[22:50], text[62:90], text[102:]) for text in rows.part(0))
+    return np.array([site.join(own) for site, own in zip(sites, pieces, strict=True)], object)
+
+
+def _given(X: np.ndarray) -> Any:
+    """As a run gives it to a learner."""
+    return [Sequences.of(X)] if X.dtype == object else X
 
 
 def _pairs() -> Examples:

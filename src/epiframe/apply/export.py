@@ -13,10 +13,11 @@ import numpy as np
 from epiframe import progress
 from epiframe.core.examples import Examples
 from epiframe.core.labels import label_key, yes_or_no
+from epiframe.core.protocols import Aligned, Joins, NamesColumns, PoolsStrands, offers
 from epiframe.core.rows import Row, part_prefixes
 from epiframe.data.inputs import batches
 from epiframe.data.windows import Cutter
-from epiframe.encoders.batch import aligned, encode, joins, learns, reads_rows, width_of
+from epiframe.encoders.batch import encode, learns, reads_rows, width_of
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.files import atomic
 from epiframe.tables import as_spreadsheet_text, is_csv, text_output
@@ -44,31 +45,36 @@ def export(
     datasets = batches(rows, _BATCH_CELLS // width_of(encoder) + 1, cutter)
     first = next(datasets)
     encoders = [_for_part(encoder, first, indices) for indices in first.parts.T]
-    encoded = _encoded(encoders, chain([first], datasets), both_strands)
+    # Only counts can be averaged. Two strands' positions hold different bases, so both are written.
+    sides = ["", "reverse_"] if both_strands and not offers(encoder, PoolsStrands) else [""]
+    encoded = _encoded(encoders, chain([first], datasets), both_strands, len(sides) > 1)
     batch, matrix = next(encoded)
     columns = [
-        f"{prefix}{name}"
+        f"{prefix}{side}{name}"
         for prefix, each in zip(part_prefixes(first.n_parts), encoders, strict=True)
-        for name in _names(each, matrix.shape[1] // first.n_parts)
+        for side in sides
+        for name in _names(each, matrix.shape[1] // first.n_parts // len(sides))
     ]
     writers[suffix or ".tsv"](path, columns, chain([(batch, matrix)], encoded))
 
 
 def _for_part(encoder: Any, rows: Examples, indices: np.ndarray) -> Any:
     """A position-specific encoder takes its length from the first rows."""
-    if not (aligned(encoder) or joins(encoder)):
+    if not any(offers(encoder, hook) for hook in (Aligned, Joins)):
         return encoder
     with rows.locating(indices):
         return deepcopy(encoder).fit(list(rows.sequences[indices]))
 
 
 def _names(encoder: Any, width: int) -> Iterable[str]:
-    if hasattr(encoder, "get_feature_names_out"):
+    if offers(encoder, NamesColumns):
         return list(encoder.get_feature_names_out())
     return [f"x{column}" for column in range(width)]
 
 
-def _encoded(encoders: list[Any], datasets: Iterable[Examples], both_strands: bool) -> Encoded:
+def _encoded(
+    encoders: list[Any], datasets: Iterable[Examples], both_strands: bool, apart: bool
+) -> Encoded:
     size = _BATCH_CELLS // max(map(width_of, encoders)) + 1  # only now is every width known
     pieces = (rows[i : i + size] for rows in datasets for i in range(0, len(rows), size))
     with progress.task("Encoding rows") as advance:
@@ -76,9 +82,12 @@ def _encoded(encoders: list[Any], datasets: Iterable[Examples], both_strands: bo
             blocks = []
             for encoder, indices in zip(encoders, batch.parts.T, strict=True):
                 distinct, inverse = np.unique(indices, return_inverse=True)
+                given = batch.sequences[distinct]
                 with batch.locating(distinct):
-                    table = encode([encoder], batch.sequences[distinct], both_strands)[0]
-                blocks.append(table[inverse])
+                    for each in [given, given.reverse_complement()] if apart else [given]:
+                        blocks.append(
+                            encode([encoder], each, both_strands and not apart)[0][inverse]
+                        )
             yield batch, np.hstack(blocks)
             advance(len(batch))
 

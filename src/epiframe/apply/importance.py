@@ -16,7 +16,7 @@ from epiframe.apply.effects import log_odds
 from epiframe.core.examples import Examples
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.encoders.batch import learns
-from epiframe.encoders.features import Features, encoder_key
+from epiframe.encoders.features import Features, Unencoded, encoder_key
 from epiframe.encoders.joined import column_names
 from epiframe.model.committee import FittedMember
 from epiframe.model.model import Model
@@ -33,7 +33,7 @@ class _Encoding:
     """One matrix, and all the members that read it."""
 
     members: list[FittedMember]
-    matrix: np.ndarray  # each row, and then its stand-in
+    matrix: np.ndarray  # rows x orientations x columns: each row, and then its stand-in
 
 
 class _Block(NamedTuple):
@@ -49,10 +49,10 @@ def relied_on(model: Model, rows: Examples) -> TableColumns:
     if len(rows) == 1 and not model.reads_dna_alone:
         progress.note("Coordinates and columns can be weighed only between rows: give two or more.")
     names = {
-        each: column_names(each.members[0].encoders, each.matrix.shape[1])
+        each: column_names(each.members[0].encoders, each.matrix.shape[2])
         for each in {block.encoding for block in blocks}
     }
-    higher = np.array([np.sign(_gaps(each.matrix[:, columns[0]])) for each, columns in blocks])
+    higher = np.array([np.sign(_gaps(each.matrix[:, 0, columns[0]])) for each, columns in blocks])
     effects = (higher.reshape(*moves.shape[:2], 1) * moves).mean(axis=1)
     return {
         "feature": [names[each][columns[0]] for each, columns in blocks],
@@ -104,24 +104,21 @@ class _Probe:
         self._predictor, self._shape = model.predictor, (len(rows), len(model.classes))
         features = Features(rows, model.strand == "both", model.encoders)
         readers: dict[Any, list[FittedMember]] = {}
-        for member in (member for layer in model.predictor.layers for member in layer.members):
-            first = member.encoders[0]
-            key = member if learns(first) else encoder_key(first)
-            readers.setdefault(key, []).append(member)
-        self._encodings = [
-            _Encoding(members, features.matrix(members[0].encoders, rows))
-            for members in readers.values()
-        ]
-        self._unchanged = {
-            member: np.asarray(member.learner.predict_proba(each.matrix), float)
-            for each in self._encodings
-            for member in each.members
-        }
+        members = [member for layer in model.predictor.layers for member in layer.members]
+        for member in members:
+            if not isinstance(first := member.encoders[0], Unencoded):
+                key = member if learns(first) else encoder_key(first)
+                readers.setdefault(key, []).append(member)
+        self._encodings = []
+        for alike in readers.values():
+            X = alike[0].inputs(features, rows)
+            self._encodings.append(_Encoding(alike, X.reshape(len(rows), -1, X.shape[1])))
+        self._unchanged = {member: member.predict_proba(features, rows) for member in members}
         self._baseline = log_odds(self._predictor.predict_proba(self._unchanged.__getitem__))
 
     def strongest(self) -> tuple[list[_Block], np.ndarray]:
         """Blocks of one column, and how each moves the log-odds: blocks x rows x classes."""
-        varying = [_Block(e, np.flatnonzero(_gaps(e.matrix).any(axis=0))) for e in self._encodings]
+        varying = [_Block(e, np.flatnonzero(_gaps(e.matrix).any((0, 1)))) for e in self._encodings]
         size = max(1, sum(len(block.columns) for block in varying) / (2 * MOST_FEATURES))
         new = [part for b in varying for part in _split(b, int(np.ceil(len(b.columns) / size)))]
         blocks: list[_Block] = []
@@ -150,12 +147,12 @@ class _Probe:
     def _exchange(self, encoding: _Encoding, blocks: list[np.ndarray]) -> np.ndarray:
         copies = np.repeat(encoding.matrix[None], len(blocks), axis=0)
         for copy, columns in zip(copies, blocks, strict=True):
-            copy[:, columns] = _exchanged(copy[:, columns])
+            copy[..., columns] = _exchanged(copy[..., columns])
 
         def scorer(member: FittedMember) -> np.ndarray:
             if member in encoding.members:
-                X = copies.reshape(-1, copies.shape[2])
-                return np.asarray(member.learner.predict_proba(X), float)
+                X = copies.reshape(-1, copies.shape[3])
+                return member.from_inputs(X, len(blocks) * self._shape[0])
             return np.tile(self._unchanged[member], (len(blocks), 1))
 
         found = log_odds(self._predictor.predict_proba(scorer))

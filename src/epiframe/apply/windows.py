@@ -7,6 +7,7 @@ import numpy as np
 
 from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.examples import Examples
+from epiframe.core.protocols import Factored, ScoresWindows, offers
 from epiframe.core.rows import Row
 from epiframe.core.sequences import Sequences
 from epiframe.encoders.counts import Counts
@@ -72,8 +73,7 @@ class Windows:
         able = [
             member
             for member in layer.members
-            if hasattr(member.learner, "predict_proba_windows")
-            and hasattr(member.encoders[0], "factors")
+            if offers(member.learner, ScoresWindows) and offers(member.encoders[0], Factored)
         ]
         starts, step = self.starts, self.step
         runs = list(pairwise([0, *(np.flatnonzero(np.diff(starts) != step) + 1), len(starts)]))

@@ -42,7 +42,11 @@ def fetch(dataset: str, files: tuple[str, ...]) -> None:
     epiframe fetch targetfinder NHEK K562
     epiframe fetch bengi HeLa.HiC
     """
-    downloads = getattr(plugins.find("dataset", dataset).load(), "downloads", None)
+    from epiframe.core.protocols import Downloads, offers
+
+    downloads = (
+        own.downloads if offers(own := plugins.find("dataset", dataset).load(), Downloads) else None
+    )
     if not downloads:
         raise EpiframeError(f"dataset={dataset} has nothing to download.")
     for name in files:

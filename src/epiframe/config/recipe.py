@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from epiframe import plugins
 from epiframe.config.compose import Settings
 from epiframe.config.plugin_configs import NAME, plugin_defaults
+from epiframe.core.protocols import HasWidth, ReadsSequences, offers, space_of
+from epiframe.encoders.features import Unencoded
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.training.budget import Budget
 from epiframe.training.members import Member
@@ -113,6 +115,10 @@ def _members(pool: Settings, settings: Settings, typed: Collection[str]) -> list
         _require_few(len(members) + len(encoders) * len(learners))
         for encoder, learner in product(encoders, learners):
             name, space = f"{encoder.label} + {learner.label}", encoder.space + learner.space
+            if offers(learner.component, ReadsSequences):
+                if encoder is not encoders[0]:
+                    continue
+                name, space, encoder = learner.label, learner.space, Part("", "", Unencoded(), [])
             members.append(
                 Member(
                     name, encoder.name, learner.name, encoder.component, learner.component, space
@@ -149,11 +155,12 @@ def _part(kind: str, name: str, params: Settings, settings: Settings) -> Part:
     params = dict(params)
     space, title = params.pop("space", None), params.pop("title", None)
     component = _build(kind, name, params, settings)
-    if hasattr(component, "width"):
+    if offers(component, HasWidth):
         component.width()  # checks the parameters before any data is read
     if space is None:  # the plugin's own groups, less the parameters that the user has set
-        declared = getattr(component, "space", ())
-        space = [{k: v for k, v in group.items() if k not in params} for group in declared]
+        space = [
+            {k: v for k, v in group.items() if k not in params} for group in space_of(component)
+        ]
     groups = [_grid(group, "space") for group in (space if isinstance(space, list) else [space])]
     for key in (key for group in groups for key in group):
         require_choice(f"parameter in the space of {name}:", key, component.get_params())

@@ -64,6 +64,11 @@ class Encoder(Transformer, ABC):
     aligned: ClassVar[bool] = False  # whether `fit` must see the length, as in `Positional`
     _output = "default"
 
+    @property
+    def pools_strands(self) -> bool:
+        """A formula over counts does. Set it to False in a subclass that reads positions."""
+        return not (self.learns or self.aligned)
+
     @abstractmethod
     def width(self) -> int:
         """The number of columns. Called before any work, so it also checks the parameters."""

@@ -8,6 +8,7 @@ import numpy as np
 import psutil
 
 from epiframe import threads
+from epiframe.core.protocols import EncodesCounts, HasWidth, ReadsRows, offers
 from epiframe.core.sequences import Sequences
 from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError, SequenceError
@@ -30,23 +31,9 @@ def as_sequences(X: Any) -> np.ndarray:
     return array if array.ndim == 2 else array[:, None]
 
 
-def _uses_counts(encoder: Any) -> bool:
-    return hasattr(encoder, "encode") and hasattr(encoder, "width")
-
-
 def reads_rows(encoder: Any) -> bool:
     """Whether it takes `Examples`, with coordinates and numeric columns, in place of strings."""
-    return bool(getattr(encoder, "reads_rows", False))
-
-
-def aligned(encoder: Any) -> bool:
-    """Whether it has columns for each position, so that `fit` must see each part's length."""
-    return bool(getattr(encoder, "aligned", False))
-
-
-def joins(encoder: Any) -> bool:
-    """Whether it is made of other encoders, and so is given whole rows and their `Features`."""
-    return hasattr(encoder, "components")
+    return offers(encoder, ReadsRows)
 
 
 def learns(encoder: Any) -> bool:
@@ -60,10 +47,10 @@ def learns(encoder: Any) -> bool:
 
 def encode(encoders: Sequence[Any], sequences: Any, both_strands: bool = False) -> list[np.ndarray]:
     """One float32 matrix an encoder. Encoders built on `Counts` share their counting."""
-    counting = [encoder for encoder in encoders if _uses_counts(encoder)]
+    counting = [encoder for encoder in encoders if offers(encoder, EncodesCounts)]
     counted = iter(_encode_counts(counting, sequences) if counting else ())
     matrices = [
-        next(counted) if _uses_counts(encoder) else _transform(encoder, sequences)
+        next(counted) if offers(encoder, EncodesCounts) else _transform(encoder, sequences)
         for encoder in encoders
     ]
     if both_strands:
@@ -119,7 +106,7 @@ def _chunks(sequences: Any, width: int) -> list[slice]:
 
 def width_of(encoder: Any) -> int:
     """The number of columns, or a usual one if the encoder cannot tell before it has run."""
-    return int(encoder.width()) if hasattr(encoder, "width") else 512
+    return int(encoder.width()) if offers(encoder, HasWidth) else 512
 
 
 def require_memory(rows: int, columns: int, copies: int = 1) -> None:

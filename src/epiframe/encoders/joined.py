@@ -8,9 +8,10 @@ import numpy as np
 
 from epiframe import plugins
 from epiframe.core.examples import Examples
+from epiframe.core.protocols import Aligned, NamesColumns, PoolsStrands, offers
 from epiframe.core.rows import Row, part_prefixes
 from epiframe.encoders.base import Transformer, one_or_more
-from epiframe.encoders.batch import aligned, as_sequences, learns, reads_rows, width_of
+from epiframe.encoders.batch import as_sequences, learns, reads_rows, width_of
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError, require_integer
 
@@ -39,7 +40,11 @@ class Joined(Transformer):
 
     @property
     def aligned(self) -> bool:
-        return any(map(aligned, self.components()))
+        return any(offers(each, Aligned) for each in self.components())
+
+    @property
+    def pools_strands(self) -> bool:
+        return all(offers(each, PoolsStrands) for each in self.components())
 
     def width(self) -> int:
         if self.select is not None:
@@ -87,7 +92,7 @@ class Joined(Transformer):
 
 def column_names(encoders: Sequence[Any], width: int) -> list[str]:
     """For the matrix of `fit_encoder`'s result."""
-    if not hasattr(encoders[0], "get_feature_names_out"):
+    if not offers(encoders[0], NamesColumns):
         return [f"x{column}" for column in range(width)]
     parts = zip(part_prefixes(len(encoders)), encoders, strict=True)
     return [f"{prefix}{name}" for prefix, each in parts for name in each.get_feature_names_out()]

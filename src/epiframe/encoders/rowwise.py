@@ -19,6 +19,7 @@ class _Rowwise(Transformer):
     reads_rows: ClassVar[bool] = True
     learns: ClassVar[bool] = False
     aligned: ClassVar[bool] = False
+    pools_strands: ClassVar[bool] = True  # it reads neither
 
     def width(self) -> int:
         return 1

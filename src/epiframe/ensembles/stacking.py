@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from epiframe import plugins
+from epiframe.core.protocols import DistanceBased, Space, offers, space_of
 from epiframe.ensembles.base import Ensemble
 from epiframe.ensembles.predictors import Stack, log_odds
 from epiframe.errors import EpiframeError
-from epiframe.learners.base import Space
 from epiframe.learners.fitting import fit_with
 
 _PREFIX = "params."
@@ -43,7 +43,7 @@ class Stacking(Ensemble):
         """The learner's own, less the parameters that are set."""
         groups = (
             {_PREFIX + key: grid for key, grid in group.items() if key not in (self.params or {})}
-            for group in getattr(self.learner(), "space", ())
+            for group in space_of(self.learner())
         )
         return tuple(group for group in groups if group)
 
@@ -72,13 +72,11 @@ class Stacking(Ensemble):
         )
         # Class weights would spend the fit on the rare rows that no member finds, and blur the top
         # of the ranking. So they are applied to its probabilities; only a margin needs them in it.
-        if getattr(learner, "distance_based", False):
+        if offers(learner, DistanceBased):
             self.class_weights_ = np.ones(probabilities.shape[2])
         else:
             self.class_weights_ = np.bincount(y, weights) / np.bincount(y)
             weights = weights / self.class_weights_[y]
-        # Of two folds, cross-fitting leaves one, which is no split for the learner to use.
-        folds = folds if folds is not None and np.ptp(folds) else None
         extras = {"sample_weight": weights, "groups": groups, "folds": folds}
         self.learner_ = fit_with(learner, log_odds(probabilities, self.floors_), y, extras)
         return self

@@ -1,7 +1,7 @@
 """What the built-in learners share: scikit-learn's contract around a fit and its `Predictor`."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -15,11 +15,13 @@ from epiframe.errors import EpiframeError
 ROWS_A_BIN = 200  # enough to place a booster's bin edges, which on all rows takes a third of a fit
 _CELLS_A_THREAD = 1_000_000
 
-Space = tuple[dict[str, list[Any]], ...]  # groups of parameters to tune, each a small grid
-
 
 class Learner(ClassifierMixin, BaseEstimator):
     _floats: Any = np.float32  # what features are converted to
+    _seconds: ClassVar = (1.0, 2.0)  # for any fit, and for each million cells
+
+    def seconds_to_fit(self, rows: float, columns: float) -> float:
+        return float(self._seconds[0] + self._seconds[1] * rows * columns / 1e6)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         raise NotImplementedError

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 
+from epiframe.core.protocols import Space
 from epiframe.errors import require_integer
-from epiframe.learners.base import Learner, Space
+from epiframe.learners.base import Learner
 from epiframe.learners.trees.bags import GroupBags
 from epiframe.learners.trees.bins import bin_columns
 from epiframe.learners.trees.cascade import Cascade
@@ -37,6 +38,7 @@ class DeepForest(Learner):
     random_state: int | None = 0
 
     tree_based: ClassVar[bool] = True
+    _seconds: ClassVar = (0.8, 0.8)
     space: ClassVar[Space] = ({"min_samples_leaf": [1, 5]}, {"n_trees": [100, 250]})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:

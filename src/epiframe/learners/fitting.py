@@ -1,14 +1,18 @@
 """Fitting an estimator that may take more than rows and labels."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 
-def fit_with(estimator: Any, X: np.ndarray, y: np.ndarray, extras: Mapping[str, Any]) -> Any:
+def named_by(function: Callable[..., Any], extras: Mapping[str, Any]) -> dict[str, Any]:
+    named = inspect.signature(function).parameters
+    return {name: value for name, value in extras.items() if name in named}
+
+
+def fit_with(estimator: Any, X: Any, y: np.ndarray, extras: Mapping[str, Any]) -> Any:
     """Fit it, passing whichever of the extras its `fit` names."""
-    named = inspect.signature(estimator.fit).parameters
-    estimator.fit(X, y, **{name: value for name, value in extras.items() if name in named})
+    estimator.fit(X, y, **named_by(estimator.fit, extras))
     return estimator

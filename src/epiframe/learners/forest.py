@@ -7,8 +7,9 @@ from typing import ClassVar
 import numpy as np
 from sklearn.utils import check_random_state
 
+from epiframe.core.protocols import Space
 from epiframe.errors import require_integer
-from epiframe.learners.base import Learner, Space
+from epiframe.learners.base import Learner
 from epiframe.learners.trees.bags import draw_rows
 from epiframe.learners.trees.bins import bin_columns
 from epiframe.learners.trees.cascade import Cascade
@@ -26,6 +27,7 @@ class RandomForest(Learner):
     random_state: int | None = 0
 
     tree_based: ClassVar[bool] = True
+    _seconds: ClassVar = (0.1, 0.15)
     space: ClassVar[Space] = (
         {"min_samples_leaf": [1, 2, 5, 10]},
         {"max_features": ["log2", "sqrt", 0.15]},

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from epiframe.learners.base import ROWS_A_BIN, Learner, Space, booster_threads, column_share
+from epiframe.core.protocols import Space
+from epiframe.learners.base import ROWS_A_BIN, Learner, booster_threads, column_share
 from epiframe.learners.trees.boosted import Boosted, read_lightgbm
 
 _MOST_DENSE_COLUMNS = 1024  # up to here, sparse storage costs a fifth of a fit and saves nothing
@@ -26,6 +27,7 @@ class LightGBM(Learner):
     random_state: int | None = 0
 
     tree_based: ClassVar[bool] = True
+    _seconds: ClassVar = (0.5, 0.5)
     space: ClassVar[Space] = (
         {"num_leaves": [7, 31, 63, 255], "min_child_samples": [20, 80]},
         {"max_bin": [7, 31, 127]},

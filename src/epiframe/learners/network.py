@@ -10,8 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
+from epiframe.core.protocols import Space
 from epiframe.errors import require_number
-from epiframe.learners.base import Learner, Space
+from epiframe.learners.base import Learner
 from epiframe.learners.perceptron import Perceptron
 
 # The MLP stops after its epochs by design. A filter that lasts, because `catch_warnings` is not
@@ -40,6 +41,7 @@ class Logistic(_Network):
     C: float | None = None
     max_iter: int = 1000
 
+    _seconds: ClassVar = (0.02, 0.1)
     space: ClassVar[Space] = ({"C": [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]},)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
@@ -65,6 +67,7 @@ class MLP(_Network):
     learning_rate: float = 0.002
     random_state: int | None = 0
 
+    _seconds: ClassVar = (0.2, 0.15)
     space: ClassVar[Space] = (
         {"alpha": [0.01, 0.3, 3.0, 10.0]},
         {"hidden": [8, 16, 32, 128]},

@@ -8,8 +8,9 @@ from typing import ClassVar
 import numpy as np
 import xgboost
 
+from epiframe.core.protocols import Space
 from epiframe.errors import EpiframeError
-from epiframe.learners.base import ROWS_A_BIN, Learner, Space, booster_threads, column_share
+from epiframe.learners.base import ROWS_A_BIN, Learner, booster_threads, column_share
 from epiframe.learners.trees.boosted import Boosted, read_xgboost
 
 
@@ -29,6 +30,7 @@ class XGBoost(Learner):
     device: str = "cpu"  # for fitting; prediction is always on the CPU
 
     tree_based: ClassVar[bool] = True
+    _seconds: ClassVar = (0.4, 1.2)
     space: ClassVar[Space] = (
         {"max_depth": [3, 5, 7, 10], "min_child_weight": [2, 6]},
         {"colsample_bytree": [0.05, 0.1, 0.3], "subsample": [0.8, 1.0]},

@@ -17,10 +17,23 @@ class FittedMember:
     name: str
     encoders: list[Any]  # one for each part
     learner: Any
-    averages_strands: bool = False  # in its predictions; else `Features` does, if either
+    averages_strands: bool = False  # in its predictions, where `Features` would in the matrix
 
     def predict_proba(self, features: Features, rows: Examples) -> np.ndarray:
-        return np.asarray(self.learner.predict_proba(features.matrix(self.encoders, rows)), float)
+        return self.from_inputs(self.inputs(features, rows), len(rows))
+
+    def inputs(self, features: Features, rows: Examples) -> Any:
+        """What the learner reads: a row, or one for each orientation, for each of these rows."""
+        if self.averages_strands:
+            features, rows = features.oriented(rows)
+        return features.matrix(self.encoders, rows)
+
+    def from_inputs(self, X: Any, rows: int) -> np.ndarray:
+        found = np.asarray(self.learner.predict_proba(X), float)
+        if not self.averages_strands:
+            return found
+        # Sorted, so that rounding too is the same for every orientation.
+        return np.asarray(np.sort(found.reshape(rows, -1, found.shape[1]), axis=1).mean(axis=1))
 
 
 # A member's probabilities for the rows at hand. Predicting, scanning and the jackknife each

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from epiframe import plugins
+from epiframe.core.protocols import TrustsTypes, offers
 
 
 class RefusedError(Exception):
@@ -43,7 +44,7 @@ def _vouched_for(type_name: str) -> bool:
             return True
     for plugin in installed:
         try:
-            if type_name in getattr(plugin.load(), "trusted_types", ()):
+            if offers(found := plugin.load(), TrustsTypes) and type_name in found.trusted_types:
                 return True
         except plugins.BrokenPluginError:
             continue

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from epiframe import plugins
+from epiframe.core.protocols import ChecksState, offers
 from epiframe.model.foreign import RefusedError
 
 # The only dataclasses that a file can name. Files hold these names and those of the fields, so
@@ -22,6 +23,7 @@ STORED = {
     "committee": "epiframe.model.committee:Committee",
     "two layers": "epiframe.model.committee:TwoLayers",
     "member": "epiframe.model.committee:FittedMember",
+    "unencoded": "epiframe.encoders.features:Unencoded",
     "classes": "epiframe.core.target:Classes",
     "calibration": "epiframe.core.calibration:Calibration",
     "sketch": "epiframe.evaluation.related.sketch:Sketch",
@@ -109,6 +111,6 @@ def restored_plugin(kind: str, name: str, params: dict[str, Any], state: dict[st
         raise ValueError(f"{kind} '{name}' is not something that a model holds")
     component = factory(**params)
     getattr(component, "__setstate__", vars(component).update)(vars(component) | state)
-    if hasattr(component, "check_state"):
+    if offers(component, ChecksState):
         component.check_state()
     return component

@@ -15,7 +15,7 @@ from epiframe import threads
 from epiframe.core.examples import Examples
 from epiframe.core.predictor import from_raw_scores
 from epiframe.core.rows import Place, Row
-from epiframe.encoders.features import Features
+from epiframe.encoders.features import Features, Unencoded
 from epiframe.model.committee import Committee, FittedMember
 from epiframe.model.foreign import RefusedError
 from epiframe.model.model import Model
@@ -91,8 +91,9 @@ class Probes:
         for layer in model.predictor.layers:
             for member in layer.members:
                 # Scores alone could hide a change, where a learner is sure of all made-up rows.
-                encode = partial(_feature_sums, member, features, rows)
-                yield _Question(f"the encoder of '{member.name}'", encode, 1e-4)
+                if not isinstance(member.encoders[0], Unencoded):
+                    encode = partial(_feature_sums, member, features, rows)
+                    yield _Question(f"the encoder of '{member.name}'", encode, 1e-4)
                 score = partial(member.predict_proba, features, rows)
                 yield _Question(f"the learner of '{member.name}'", score, 2e-3)
             yield _Question("the ensemble", partial(_combined, layer), 2e-3)

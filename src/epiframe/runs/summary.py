@@ -93,7 +93,9 @@ def _versions(settings: Settings, recipe: Recipe) -> dict[str, str]:
     used = {(kind, settings[kind][NAME]) for kind in ("dataset", "ensemble")}
     for member in (member for pool in recipe.pools for member in pool):
         used |= {("encoder", member.encoder_name), ("model", member.learner_name)}
-    packages = {package.name for key in used if (package := plugins.find(*key).entry.dist)}
+    packages = {
+        package.name for key in used if key[1] and (package := plugins.find(*key).entry.dist)
+    }
     names = sorted({*_LIBRARIES, *packages})
     return {"python": platform.python_version()} | {name: version(name) for name in names}
 

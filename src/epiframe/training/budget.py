@@ -7,22 +7,11 @@ from math import ceil
 from statistics import median
 
 from epiframe import cluster
+from epiframe.core.protocols import ReadsSequences, StatesCost, offers
 from epiframe.encoders.batch import width_of
 from epiframe.errors import require_number
 from epiframe.training.members import Member, Task
 
-# A first guess at one fit on one thread: seconds for any fit, and for each million cells.
-_SECONDS = {
-    "lr": (0.02, 0.1),
-    "mlp": (0.2, 0.15),
-    "rf": (0.1, 0.15),
-    "deepforest": (0.8, 0.8),
-    "lgbm": (0.5, 0.5),
-    "xgb": (0.4, 1.2),
-    "svm": (0.05, 0.02),
-}
-_UNKNOWN_LEARNER = (1.0, 2.0)
-_SECONDS_A_KERNEL_PRODUCT = 1.5e-11
 _FASTEST = 0.5  # a member from the cache says nothing of the machine
 
 
@@ -60,11 +49,12 @@ class Budget:
 
 def _guess(member: Member, task: Task) -> float:
     folds = len(task.held_out)
-    rows = len(task.with_copies().rows) * (folds - 1) / folds
-    width = task.rows.n_parts * width_of(member.effective_encoder)
-    fixed, a_million = _SECONDS.get(member.learner_name, _UNKNOWN_LEARNER)
-    seconds = fixed + a_million * rows * width / 1e6
-    if getattr(member.learner, "distance_based", False):
-        seconds += _SECONDS_A_KERNEL_PRODUCT * rows**2 * (width / (1 if rows > 10_000 else 4) + 300)
+    rows = len(task.as_fitted(member).rows) * (folds - 1) / folds
+    width = float(task.rows.lengths().sum(axis=1).mean())
+    if not offers(member.learner, ReadsSequences):
+        width = max(1, task.rows.n_parts) * width_of(member.effective_encoder)
+    seconds = 1 + 2e-6 * rows * width
+    if offers(member.learner, StatesCost):
+        seconds = member.learner.seconds_to_fit(rows, width)
     encoding = 2e-8 * task.rows.lengths().sum() / cluster.slots()
     return float(encoding + seconds * ceil(folds / cluster.slots()))

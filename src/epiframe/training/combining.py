@@ -8,14 +8,15 @@ import numpy as np
 from sklearn.base import clone
 
 from epiframe import threads
+from epiframe.core.protocols import Candidate, ChoosesMembers, offers
 from epiframe.fingerprint import content_key
 from epiframe.training import nesting
-from epiframe.training.members import Candidate, Task, named_failures, own_part
+from epiframe.training.members import Task, named_failures, own_part
 from epiframe.training.tuning import Choice
 
 
 def members_used(ensemble: Any, members: int) -> list[int]:
-    return [int(index) for index in getattr(ensemble, "members_", range(members))]
+    return [*map(int, ensemble.members_ if offers(ensemble, ChoosesMembers) else range(members))]
 
 
 def _predict(ensemble: Any, outputs: np.ndarray) -> np.ndarray:
@@ -66,7 +67,7 @@ class Combiner:
 
         One that chooses members may choose others in each fold. A learner may know its own rows.
         """
-        chooses = hasattr(fitted, "members_")
+        chooses = offers(fitted, ChoosesMembers)
         return _predict(fitted, self.outputs) if chooses else self.cross_fit(candidate)
 
     def _by_fold(self, candidate: Candidate) -> list[np.ndarray]:

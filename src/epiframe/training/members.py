@@ -1,8 +1,8 @@
 """A member is an encoder plus a learner."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,20 +12,28 @@ from sklearn.base import clone
 
 from epiframe import cluster
 from epiframe.core.examples import Examples
+from epiframe.core.protocols import (
+    Candidate,
+    DistanceBased,
+    ForDistances,
+    ForTrees,
+    PoolsStrands,
+    Space,
+    TreeBased,
+    offers,
+)
 from epiframe.core.target import Classes
 from epiframe.data.shifted import Copies
-from epiframe.encoders.features import Features
+from epiframe.encoders.features import Features, Unencoded
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.folds import deal
-from epiframe.learners.fitting import fit_with
+from epiframe.learners.fitting import fit_with, named_by
 from epiframe.model.committee import FittedMember
 from epiframe.threads import Item, Output
 
-Candidate = dict[str, Any]  # parameters to try, named like "encoder.k" and "model.C"
-Space = Sequence[Mapping[str, Sequence[Any]]]  # groups of such parameters, each a small grid
-
 
 def own_part(candidate: Candidate, prefix: str) -> dict[str, Any]:
+    """Of a candidate whose parameters are named like "encoder.k" and "model.C"."""
     return {k.removeprefix(prefix): v for k, v in candidate.items() if k.startswith(prefix)}
 
 
@@ -55,9 +63,10 @@ class Member:
     @property
     def effective_encoder(self) -> Any:
         """The encoder's smaller equivalent for this kind of learner, if it has one."""
-        for kind, hook in (("tree_based", "for_trees"), ("distance_based", "for_distances")):
-            if getattr(self.learner, kind, False) and hasattr(self.encoder, hook):
-                return getattr(self.encoder, hook)()
+        if offers(self.learner, TreeBased) and offers(self.encoder, ForTrees):
+            return self.encoder.for_trees()
+        if offers(self.learner, DistanceBased) and offers(self.encoder, ForDistances):
+            return self.encoder.for_distances()
         return self.encoder
 
     def named_failures(self) -> AbstractContextManager[None]:
@@ -96,9 +105,7 @@ class Task:
     folds: np.ndarray
     weights: np.ndarray | None
     copies: Copies | None = None  # members are fitted on these too; nothing is scored on them
-    owners: np.ndarray | slice = field(
-        default_factory=lambda: slice(None)
-    )  # of rows that are copies
+    owners: np.ndarray | None = None  # where rows were added, the index of each one's original
 
     @property
     def target(self) -> Classes:
@@ -118,6 +125,30 @@ class Task:
         gains = self.target.shares(self.rows.labels) / self.target.shares(rows.labels)
         weights = None if self.weights is None else self.weights[owners] * gains[rows.labels]
         return Task(rows, self.features, groups, folds, weights, owners=owners)
+
+    def averages_strands(self, member: Member) -> bool:
+        """Whether the member's two strands can be combined only in its predictions."""
+        if isinstance(member.encoder, Unencoded):
+            return self.features.both_strands and not named_by(member.learner.fit, self.strands)
+        return self.features.both_strands and not offers(member.effective_encoder, PoolsStrands)
+
+    @property
+    def strands(self) -> dict[str, bool]:
+        """For a learner that combines them itself."""
+        return {"both_strands": self.features.both_strands}
+
+    def as_fitted(self, member: Member) -> "Task":
+        """With all rows that the member is fitted on. A row's orientations share its weight."""
+        task = self.with_copies()
+        owners = np.arange(len(task.rows)) if task.owners is None else task.owners
+        if not self.averages_strands(member):
+            return replace(task, owners=owners)
+        features, rows = task.features.oriented(task.rows)
+        each = np.arange(len(rows)) // (turns := len(rows) // len(task.rows))
+        weights = None if task.weights is None else task.weights[each] / turns
+        return Task(
+            rows, features, task.groups[each], task.folds[each], weights, None, owners[each]
+        )
 
     def is_learnable(self, rows: np.ndarray) -> bool:
         strata = self.target.strata(self.rows.labels)
@@ -151,16 +182,16 @@ class Task:
         """A mask for each inner fold."""
         return [self.folds == fold for fold in np.unique(self.folds)]
 
-    def fit(self, estimator: Any, X: np.ndarray, **more: Any) -> Any:
+    def fit(self, estimator: Any, X: Any, **more: Any) -> Any:
         """Fit a fresh copy, passing whichever of the extras its `fit` names."""
         folds = self.folds
         if not np.ptp(folds):  # what is left of them is no split for the estimator to use
             groups = self.groups if np.ptp(self.groups) else np.arange(len(folds))
             folds = deal(groups, self.target.strata(self.rows.labels), [1, 1, 1], seed=0)
-        extras = {"sample_weight": self.weights, "groups": self.groups, "folds": folds} | more
-        return fit_with(clone(estimator), X, self.rows.labels, extras)
+        extras = {"sample_weight": self.weights, "groups": self.groups, "folds": folds}
+        return fit_with(clone(estimator), X, self.rows.labels, extras | self.strands | more)
 
-    def encode(self, member: Member) -> tuple[list[Any], np.ndarray]:
+    def encode(self, member: Member) -> tuple[list[Any], Any]:
         return self.features.training_matrix(member.effective_encoder, self.rows)
 
     def run(
@@ -201,6 +232,7 @@ def _on_worker(
 
 def fit_member(task: Task, member: Member) -> FittedMember:
     with member.named_failures():
-        task = task.with_copies()
-        encoders, X = task.encode(member)
-        return FittedMember(member.name, encoders, task.fit(member.learner, X))
+        whole = task.as_fitted(member)
+        encoders, X = whole.encode(member)
+        learner = whole.fit(member.learner, X)
+        return FittedMember(member.name, encoders, learner, task.averages_strands(member))

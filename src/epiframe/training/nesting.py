@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from epiframe.training.members import Candidate, Space, Task
+from epiframe.core.protocols import Candidate, Space
+from epiframe.training.members import Task
 from epiframe.training.tuning import Trial, Tuner
 
 _DRAWN_AT_RANDOM = 10  # the trials with which TPE starts

@@ -9,6 +9,7 @@ import numpy as np
 from epiframe import progress, threads
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
+from epiframe.core.protocols import DescribesMembers, Space, offers
 from epiframe.core.target import Classes
 from epiframe.data.shifted import Copies
 from epiframe.encoders.features import Features
@@ -21,7 +22,6 @@ from epiframe.training.combining import Combiner, members_used
 from epiframe.training.each_member import for_each_member
 from epiframe.training.members import (
     Member,
-    Space,
     Task,
     fit_member,
 )
@@ -127,7 +127,7 @@ def train_pool(
 
     target = task.target.fitted(labels, validation)
     committee, validation = Committee(fitted, ensemble, target), target.calibrated(validation)
-    details = ensemble.describe_members() if hasattr(ensemble, "describe_members") else {}
+    details = ensemble.describe_members() if offers(ensemble, DescribesMembers) else {}
     reports = [
         MemberReport(
             tuned[index],

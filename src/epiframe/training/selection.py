@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epiframe import progress
+from epiframe.core.protocols import LimitsMembers, SharesValidation, offers
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.stopwatch import Stopwatch
 from epiframe.training import nesting
@@ -97,9 +98,8 @@ class Validator:
 
     def within(self, budget: Budget, members: Sequence[Member], ensemble: Any) -> list[Validated]:
         if not isinstance(budget.limit, Mapping):
-            return _Explorer(
-                self, budget, list(members), getattr(ensemble, "most_members", None)
-            ).run()
+            most_used = ensemble.most_members if offers(ensemble, LimitsMembers) else len(members)
+            return _Explorer(self, budget, list(members), most_used).run()
         if not (groups := budget.limit.get(self.title)):
             raise EpiframeError(f"budget has no members for '{self.title}'. Give budget=SECONDS.")
         for name in groups:
@@ -117,7 +117,7 @@ class _Explorer:
     """Takes members one at a time, each with all threads, so that each result guides the next."""
 
     def __init__(
-        self, validator: Validator, budget: Budget, members: list[Member], most_used: int | None
+        self, validator: Validator, budget: Budget, members: list[Member], most_used: int
     ) -> None:
         self.most_used = most_used
         self.validator, self.budget, self.members = validator, budget, members
@@ -156,7 +156,7 @@ class _Explorer:
 
     def _refit_seconds(self, member: Member, to_validate: float) -> float:
         """An SVM's fit includes a cross-validation, for its probabilities."""
-        shares = hasattr(member.learner, "cross_validator")
+        shares = offers(member.learner, SharesValidation)
         return to_validate * (1.2 if shares else 1.7 / (len(self.task.held_out) - 1))
 
     def _room(self) -> float:
@@ -181,7 +181,7 @@ class _Explorer:
 
     def _tune(self, member: Member) -> None:
         """Search as many groups of its space as there is time for."""
-        each = self.seconds[member] * (0.5 if hasattr(member.learner, "cross_validator") else 1.2)
+        each = self.seconds[member] * (0.5 if offers(member.learner, SharesValidation) else 1.2)
         for groups in range(len(member.space), 0, -1):
             if (1 + self.nesting_share) * each * (
                 self.validator.trials(_narrowed(member, groups)) or 1

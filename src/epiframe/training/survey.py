@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from epiframe.core.examples import Examples
+from epiframe.core.protocols import Aligned, offers
 from epiframe.core.sequences import Sequences
-from epiframe.encoders.batch import aligned, learns
+from epiframe.encoders.batch import learns
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
 from epiframe.training.members import Member, Task
@@ -50,7 +51,7 @@ class Survey:
 
     def objection(self, member: Member) -> EpiframeError | None:
         encoder = member.effective_encoder
-        if aligned(encoder) and not (self.is_aligned and self._is_short):
+        if offers(encoder, Aligned) and not (self.is_aligned and self._is_short):
             return EpiframeError(
                 f"Under a budget, {member.name} needs aligned sequences of equal length, "
                 f"{_LONGEST_ALIGNED:,} bases at most. Use budget=null."

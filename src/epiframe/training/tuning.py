@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from epiframe.core.protocols import Candidate, Space
 from epiframe.errors import EpiframeError, require_integer, require_number
 from epiframe.fingerprint import content_key
-from epiframe.training.members import Candidate, Space, Task
+from epiframe.training.members import Task
 
 Evaluate = Callable[[list[Candidate]], list[np.ndarray]]
 

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from epiframe.core.protocols import Candidate, FitsSubsets, LeavesOneOut, SharesValidation, offers
 from epiframe.encoders.batch import learns
 from epiframe.fingerprint import content_key
+from epiframe.learners.fitting import named_by
 from epiframe.training import nesting
-from epiframe.training.members import Candidate, Member, MemberError, Task, fit_member, own_part
+from epiframe.training.members import Member, MemberError, Task, fit_member, own_part
 
 Advance = Callable[[float], None]  # by so many candidates
 
@@ -87,7 +89,7 @@ class CrossValidator:
 
         def compute() -> np.ndarray:
             nonlocal unreported
-            if not _can_share(member, "cross_validator"):
+            if not _can_share(member, SharesValidation):
                 unreported = 0
                 return _fit_each(member, task, batch, task.held_out, self._advance)
             return task.run(self._together(member, encoding), [batch])[0]
@@ -104,7 +106,7 @@ class CrossValidator:
         task = self._task
 
         def compute() -> np.ndarray:
-            if _can_share(member, "cross_validator"):
+            if _can_share(member, SharesValidation):
                 return task.run(self._together(member, encoding).from_halves, [(batch, halves)])[0]
             return _from_halves(task, member, batch, halves)
 
@@ -116,9 +118,9 @@ class CrossValidator:
         return self._last[1]
 
 
-def _can_share(member: Member, hook: str) -> bool:
+def _can_share(member: Member, hook: type) -> bool:
     """A learner's shortcut takes one matrix, so not of an encoder that would learn every row."""
-    return hasattr(member.learner, hook) and not learns(member.effective_encoder)
+    return offers(member.learner, hook) and not learns(member.effective_encoder)
 
 
 @dataclass
@@ -129,22 +131,29 @@ class _Together:
     validator: Any = None
 
     def __call__(self, task: Task, batch: list[Candidate]) -> np.ndarray:
-        return np.asarray(self._prepared(task)(batch))[:, : len(task.rows)]
+        return self._of_originals(task, self._prepared(task)(batch))
 
     def from_halves(self, task: Task, job: tuple[list[Candidate], list[np.ndarray]]) -> np.ndarray:
         batch, halves = job
-        if not hasattr(self._prepared(task), "fitted_on"):
+        if not offers(validator := self._prepared(task), FitsSubsets):
             return _from_halves(task, self.member, batch, halves)
-        owners = task.with_copies().owners
-        found = self.validator.fitted_on([half[owners] for half in halves], batch)
-        return np.asarray(found, np.float32)[:, :, : len(task.rows)]
+        owners = task.as_fitted(self.member).owners
+        found = validator.fitted_on([half[owners] for half in halves], batch)
+        return self._of_originals(task, found).astype(np.float32)
 
     def _prepared(self, task: Task) -> Any:
         if self.validator is None:
-            whole = task.with_copies()
+            whole, make = task.as_fitted(self.member), self.member.learner.cross_validator
             X, y = whole.encode(self.member)[1], whole.rows.labels
-            self.validator = self.member.learner.cross_validator(X, y, whole.folds, whole.weights)
+            self.validator = make(X, y, whole.folds, whole.weights, **named_by(make, whole.strands))
         return self.validator
+
+    def _of_originals(self, task: Task, found: np.ndarray) -> np.ndarray:
+        """Without the copies, and with each row's orientations averaged."""
+        turns = 2**task.rows.n_parts if task.averages_strands(self.member) else 1
+        *others, _, classes = np.shape(found)
+        own = np.asarray(found)[..., : turns * len(task.rows), :]
+        return np.asarray(own.reshape(*others, -1, turns, classes).mean(axis=-2))
 
 
 def _with_parameters(member: Member, batch: list[Candidate]) -> list[Member]:
@@ -194,7 +203,7 @@ def _predict_beside(task: Task, job: tuple[Member, np.ndarray]) -> np.ndarray:
 def leave_one_out(member: Member, task: Task, advance: Advance) -> np.ndarray:
     """Each row's probabilities from a fit on all the others. A learner may offer a shortcut."""
     with member.named_failures():
-        if _can_share(member, "leave_one_out") and task.copies is None:
+        if _can_share(member, LeavesOneOut) and len(task.as_fitted(member).rows) == len(task.rows):
             return task.run(_shortcut, [member], lambda: advance(1))[0]
         each_row = list(np.arange(len(task.rows))[:, None])
         return np.asarray(_fit_each(member, task, [{}], each_row, advance)[0])
@@ -202,4 +211,5 @@ def leave_one_out(member: Member, task: Task, advance: Advance) -> np.ndarray:
 
 def _shortcut(task: Task, member: Member) -> np.ndarray:
     X, y = task.encode(member)[1], task.rows.labels
-    return np.asarray(member.learner.leave_one_out(X, y, task.weights, task.folds))
+    leave = member.learner.leave_one_out
+    return np.asarray(leave(X, y, task.weights, task.folds, **named_by(leave, task.strands)))

@@ -113,6 +113,10 @@ class SVM(Learner):
         check_is_fitted(self)
         return self._frozen.predict_proba_windows(words, length, step, scale, extra)
 
+    def seconds_to_fit(self, rows: float, columns: float) -> float:
+        kernel = 1.5e-11 * rows**2 * (columns / (1 if rows > 10_000 else 4) + 300)
+        return 0.05 + 2e-8 * rows * columns + kernel
+
     def cross_validator(
         self, X: ArrayLike, y: ArrayLike, folds: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> CrossValidator:
