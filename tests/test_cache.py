@@ -165,7 +165,9 @@ def key_of(monkeypatch):
     fingerprint._own_code()
 
     def forget():
-        for name in [name for name in sys.modules if name.startswith(("mine", "helper"))]:
+        for name in [
+            name for name in sys.modules if name.startswith(("mine", "helper", "colorsys"))
+        ]:
             del sys.modules[name]
         importlib.invalidate_caches()
 
@@ -188,8 +190,9 @@ def key_of(monkeypatch):
         ("import helper_user", "", "helper.py", "mine.Mine()"),
         ("import helper", "", "helper.py", "Bagging(Bagging(mine.Mine()))"),
         ("import helper", "", "helper.py", "Bagging([{'f': mine.helper.relabel}])"),
+        ("", "from colorsys import relabel", "colorsys.py", "mine.Mine()"),
     ],
-    ids=["top", "in a function", "namespace", "indirect", "nested", "function"],
+    ids=["top", "in a function", "namespace", "indirect", "nested", "function", "a standard name"],
 )
 def test_a_key_covers_all_imported_code(top, inside, helper, value, key_of):
     Path("mine.py").write_text(MODEL.format(top=top, inside=inside))
@@ -216,6 +219,7 @@ def test_code_that_cannot_be_told_has_no_key(key_of, monkeypatch):
     assert key_of("Bagging(lambda: 0)") is None
     assert key_of() is not None
     model = sys.modules["mine"].Mine()
+    assert fingerprint.lasting_key(model, runs_here=False) is None
     with monkeypatch.context() as notebook:
         notebook.delattr(sys.modules["__main__"], "__file__")
         assert fingerprint.lasting_key(model) is None

@@ -28,17 +28,18 @@ class Cache:
     A result is kept only if its key, which covers the code, is the same before and after the work.
     """
 
-    def __init__(self, gigabytes: float = 0) -> None:
+    def __init__(self, gigabytes: float = 0, fits_run_here: bool = True) -> None:
+        self._member_key = partial(lasting_key, runs_here=fits_run_here)
         self._room = gigabytes * 1e9
         self._written: set[Path] = set()
         self._reused: set[Path] = set()
         self._untrimmed = self._room  # bytes written since the last trim; the first write trims
 
     @classmethod
-    def configured(cls) -> "Cache":
+    def configured(cls, fits_run_here: bool = True) -> "Cache":
         size = os.environ.get("EPIFRAME_CACHE_GB") or _DEFAULT_GIGABYTES
         try:
-            return cls(max(0, float(size)))
+            return cls(max(0, float(size)), fits_run_here)
         except ValueError:
             raise EpiframeError(f"EPIFRAME_CACHE_GB must be a number, not '{size}'.") from None
 
@@ -55,7 +56,7 @@ class Cache:
         self, components: Sequence[Any], inputs: Callable[[], Any], compute: Callable[[], Output]
     ) -> Output:
         """`compute()`, which depends on these estimators and inputs alone."""
-        if not self.is_on or not (key := lasting_key(given := [components, inputs()])):
+        if not self.is_on or not (key := self._member_key(given := [components, inputs()])):
             return compute()
         path = cache_folder("members") / f"{key}.pickle"
         with _alone(key):
@@ -67,7 +68,7 @@ class Cache:
                     self._reused.add(path)
                     return value
             value = compute()
-            if lasting_key(given) == key:
+            if self._member_key(given) == key:
                 self._write(path, partial(_as_pickle, value))
         return value
 

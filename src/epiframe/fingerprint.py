@@ -55,11 +55,15 @@ def content_key(value: Any) -> str:
     return _Hasher(value).digest.hexdigest()
 
 
-def lasting_key(value: Any) -> str | None:
+def lasting_key(value: Any, runs_here: bool = True) -> str | None:
     """Also changes with the code that the value could run. None if that code cannot be told."""
     try:
         hasher = _Hasher(value)
-        return content_key([hasher.digest.digest(), _own_code(), _other_code(hasher.packages)])
+        others = _other_code(hasher.packages)
+        # A notebook or a cluster may hold other code in memory than the disk does.
+        if others and not (runs_here and hasattr(sys.modules["__main__"], "__file__")):
+            return None
+        return content_key([hasher.digest.digest(), _own_code(), others])
     except Exception:  # a value that cannot be pickled fails in its own way
         return None
 
@@ -73,10 +77,9 @@ def _own_code() -> list[Any]:
 def _other_code(packages: set[str]) -> list[Any]:
     """Every file of these packages, of those that they import anywhere, and so on."""
     found: dict[str, Any] = {}
-    while packages := packages - {*found, "epiframe", *_LIBRARIES, *sys.stdlib_module_names}:
-        if not hasattr(sys.modules["__main__"], "__file__"):
-            raise _UnknownCodeError  # in a notebook, the code in memory need not be that on disk
-        package = packages.pop()
+    while packages := packages - {*found, "epiframe", *_LIBRARIES}:
+        if _is_standard(package := packages.pop()):
+            continue
         stamps = _stamps(_files(package), _earliest_import(package))
         if sum(size for _, size, _ in stamps) > _MOST_BYTES:
             raise _UnknownCodeError
@@ -84,6 +87,16 @@ def _other_code(packages: set[str]) -> list[Any]:
         found[package] = [digest for digest, _ in contents]
         packages.update(*(imported for _, imported in contents))
     return sorted(found.items())
+
+
+def _is_standard(package: str) -> bool:
+    """Of Python's own library, and not a user's file of such a name."""
+    if package not in sys.stdlib_module_names:
+        return False
+    spec = find_spec(package)
+    return not (spec and spec.has_location) or Path(str(spec.origin)).is_relative_to(
+        sys.base_prefix
+    )
 
 
 def _files(package: str) -> Iterator[Path]:

@@ -58,6 +58,7 @@ def print_result(result: "Result") -> None:
         if len(reports) > 1:
             _print_members(reports, f"layer {layer}: " if len(result.members) > 1 else "")
     print_scores(metrics)
+    screen.print(result.model.target.rule(), soft_wrap=True)
     for subject, section in wording.sections(metrics).items():
         headings, *rows = wording.control_table(subject, section, metrics["metric"])
         _print_table(headings, rows)

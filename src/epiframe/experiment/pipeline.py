@@ -93,7 +93,8 @@ def _encode(
     recipe = replace(recipe, copies=shifted_copies(settings, dataset, provenance, plan))
     rows = recipe.copies.everything if recipe.copies else dataset
     both_strands = (settings["strand"] or provenance.strand) == "both"
-    return recipe, Features(rows, both_strands, recipe.encoders, Cache.configured())
+    cache = Cache.configured(fits_run_here=settings["cluster"] in (None, "local"))
+    return recipe, Features(rows, both_strands, recipe.encoders, cache)
 
 
 def _evaluate(
