@@ -166,7 +166,7 @@ def key_of(monkeypatch):
 
     def forget():
         for name in [
-            name for name in sys.modules if name.startswith(("mine", "helper", "colorsys"))
+            name for name in sys.modules if name.startswith(("mine", "helper", "tabnanny"))
         ]:
             del sys.modules[name]
         importlib.invalidate_caches()
@@ -190,7 +190,7 @@ def key_of(monkeypatch):
         ("import helper_user", "", "helper.py", "mine.Mine()"),
         ("import helper", "", "helper.py", "Bagging(Bagging(mine.Mine()))"),
         ("import helper", "", "helper.py", "Bagging([{'f': mine.helper.relabel}])"),
-        ("", "from colorsys import relabel", "colorsys.py", "mine.Mine()"),
+        ("", "from tabnanny import relabel", "tabnanny.py", "mine.Mine()"),
     ],
     ids=["top", "in a function", "namespace", "indirect", "nested", "function", "a standard name"],
 )

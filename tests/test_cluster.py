@@ -132,3 +132,24 @@ def test_an_address_that_is_none_or_silent(monkeypatch):
     monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.2)
     assert "tcp://HOST:PORT" in cli("cluster=locl", code=1).output
     assert "No scheduler" in cli(f"cluster=tcp://127.0.0.1:{free_port()}", code=1).output
+
+
+@pytest.mark.parametrize(("n_jobs", "items", "ran"), [(2, 5, 1), (8, 5, 1), (1, 5, 0), (2, 4, 0)])
+def test_a_spare_job_runs_once_and_only_on_a_thread_that_would_be_idle(n_jobs, items, ran):
+    with threads.limit(n_jobs), cluster.when_idle(lambda: "spare") as results:
+        for _ in range(2):
+            assert cluster.each(pow, (2,), range(items)) == [2**n for n in range(items)]
+    assert results == ["spare"] * ran
+
+
+def test_after_a_failure_no_further_item_starts_in_nested_work():
+    started = []
+
+    def outer(fails):
+        if fails:
+            raise KeyboardInterrupt
+        threads.thread_map(lambda item: (started.append(item), time.sleep(0.01)), range(1000))
+
+    with threads.limit(2), pytest.raises(KeyboardInterrupt):
+        threads.thread_map(outer, [False, True])
+    assert len(started) < 1000

@@ -6,7 +6,9 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import partial
 from importlib.metadata import version
+from operator import call
 from threading import Lock
 from typing import Any
 
@@ -35,6 +37,7 @@ class _Connection:
 
 
 _connection: ContextVar[_Connection | None] = ContextVar("cluster", default=None)
+_spare: ContextVar[list[Callable[[], Any]] | None] = ContextVar("spare_job", default=None)
 
 
 def is_active() -> bool:
@@ -99,6 +102,20 @@ def _connect(address: str, stack: ExitStack) -> Any:
     return client
 
 
+@contextmanager
+def when_idle(job: Callable[[], Output]) -> Iterator[list[Output]]:
+    """Run a job beside the block's first batch that would leave a thread idle, if there is one.
+
+    The list that this yields then holds its result.
+    """
+    results: list[Output] = []
+    token = _spare.set([lambda: results.append(job())])
+    try:
+        yield results
+    finally:
+        _spare.reset(token)
+
+
 def each(
     function: Callable[..., Output],
     data: tuple[Any, ...],
@@ -113,7 +130,10 @@ def each(
             advance()
             return result
 
-        return threads.thread_map(job, items)
+        waiting = _spare.get() if len(items) > 1 and len(items) % threads.budget() else None
+        spare = [waiting.pop()] if waiting else []
+        calls = [*spare, *(partial(job, item) for item in items)]
+        return threads.thread_map(call, calls)[len(spare) :]
 
     from distributed import KilledWorker
     from distributed.client import FutureCancelledError
