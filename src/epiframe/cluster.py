@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from importlib.metadata import version
-from operator import call
 from threading import Lock
 from typing import Any
 
@@ -132,8 +131,8 @@ def each(
 
         waiting = _spare.get() if len(items) > 1 and len(items) % threads.budget() else None
         spare = [waiting.pop()] if waiting else []
-        calls = [*spare, *(partial(job, item) for item in items)]
-        return threads.thread_map(call, calls)[len(spare) :]
+        calls: list[Callable[[], Any]] = [*spare, *(partial(job, item) for item in items)]
+        return threads.thread_map(lambda call: call(), calls)[len(spare) :]
 
     from distributed import KilledWorker
     from distributed.client import FutureCancelledError

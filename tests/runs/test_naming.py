@@ -3,13 +3,14 @@
 import html
 import re
 import shlex
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import cli, read_tsv, write_table
 
 import epiframe
-from epiframe.training import tuning
 
 
 def title_and_command(folder):
@@ -21,16 +22,21 @@ def title_and_command(folder):
 @pytest.mark.parametrize(
     "timed",
     [
-        ["model=lr", "encoder=subsequence", "encoder.k=3", "tune=tpe", "tune.seconds=0"],
-        ["experiment=auto", "budget=1", "tune=none"],
+        ["model=lr", "encoder=subsequence", "encoder.k=3", "tune=tpe", "tune.seconds=2"],
+        ["pool.encoders=[eiip,cksnap,kmer]", "model=lr", "ensemble=blend", "budget=1"],
     ],
-    ids=["tune.seconds", "auto"],
+    ids=["tune.seconds", "budget"],
 )
 def test_the_report_s_command_repeats_a_run_on_a_faster_machine(timed, monkeypatch):
+    def set_clock(now):
+        for module in ("tuning", "selection", "budget"):
+            monkeypatch.setattr(f"epiframe.training.{module}.time", SimpleNamespace(monotonic=now))
+
+    set_clock(count().__next__)
     cli(*write_table("my rows.tsv", rows=100), *timed, "output=first run")
     title, command = title_and_command("first run")
     assert "path=my rows.tsv" in title
-    monkeypatch.setattr(tuning.time, "monotonic", lambda: 0.0)
+    set_clock(lambda: 0)
     for folder in ("second", "third"):
         cli(*shlex.split(command)[1:], f"output={folder}")
         assert read_tsv(f"{folder}/predictions.tsv").equals(read_tsv("first run/predictions.tsv"))
