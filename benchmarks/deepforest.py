@@ -21,8 +21,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
-from epiframe.data import public
-from epiframe.data.decoy import DecoyGenome
+from epiframe.data.genome.decoy import DecoyGenome
+from epiframe.data.public import benchmarks
+from epiframe.data.source import gathered
 from epiframe.encoders import Kmer
 from epiframe.learners import DeepForest, RandomForest
 from epiframe.threads import budget
@@ -57,7 +58,9 @@ def encode(rows: list[tuple[Any, int]]) -> tuple[np.ndarray, np.ndarray]:
 
 def matrices(cell_line: str, share: float) -> tuple[np.ndarray, ...]:
     """Training features, labels and groups, then test features and labels."""
-    pairs = sorted(public.targetfinder(cell_line).rows, key=lambda pair: pair.places[1][:3])
+    pairs = sorted(
+        gathered(benchmarks.targetfinder(cell_line).rows).rows, key=lambda pair: pair.places[1][:3]
+    )
     pairs = pairs[: int(share * len(pairs))]  # neighbours, so that they still share elements
     labels = [pair.label for pair in pairs]
     train, test = train_test_split(pairs, test_size=0.1, stratify=labels, random_state=0)

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 import epiframe
 from epiframe import threads
 from epiframe.apply.scan import Scanner, slider_for
-from epiframe.data.sliding import Track
+from epiframe.data.genome.sliding import Track
 from epiframe.model.calling import Calling
 
 WINDOWS, PEER_WINDOWS = 400_000, 1000

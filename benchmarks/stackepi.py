@@ -22,8 +22,8 @@ from sklearn.metrics import average_precision_score
 from xgboost import XGBClassifier
 
 import epiframe
-from epiframe.data.decoy import DecoyGenome
-from epiframe.data.shifted import Copies, offsets
+from epiframe.data.genome.decoy import DecoyGenome
+from epiframe.data.genome.shifted import Copies, offsets
 from epiframe.encoders import CKSNAP, EIIP, Kmer, PseKNC, encode
 from epiframe.evaluation.splits import Split
 

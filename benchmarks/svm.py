@@ -22,8 +22,9 @@ from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
-from epiframe.data import public
-from epiframe.data.decoy import DecoyGenome
+from epiframe.data.genome.decoy import DecoyGenome
+from epiframe.data.public import benchmarks
+from epiframe.data.source import gathered
 from epiframe.encoders import Kmer
 from epiframe.learners import SVM
 from epiframe.threads import budget, limit, thread_map
@@ -43,7 +44,7 @@ def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 def ienhancer(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Features, labels and folds of the first layer."""
-    rows = [row for row in public.ienhancer().rows if not row.test]
+    rows = [row for row in gathered(benchmarks.ienhancer().rows).rows if not row.test]
     sequences, labels = (
         [row.sequences[0] for row in rows],
         [row.label == "enhancer" for row in rows],
@@ -106,7 +107,7 @@ def shifted_pairs() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     negative ones, cut from the decoy genome.
     """
     rng, genome = np.random.default_rng(0), DecoyGenome(0)
-    pairs = list(public.targetfinder("NHEK").rows)
+    pairs = list(gathered(benchmarks.targetfinder("NHEK").rows).rows)
     rng.shuffle(pairs)
     positive, negative = ([pair for pair in pairs if pair.label == label] for label in "10")
     rows = [(pair, shift) for pair in positive[:1150] for shift in range(-450, 501, 50)]

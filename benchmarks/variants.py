@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from measure import command, print_header, print_row
 
-from epiframe.data.genome import FastaGenome
+from epiframe.data.genome.files import FastaGenome
 
 GENOME = str(Path(os.environ["EPIFRAME_DATA"], "genome/hg19_chr20_chrX.fa.gz").resolve())
 START, END = 30_000_200, 31_999_800

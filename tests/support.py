@@ -9,6 +9,9 @@ import pandas as pd
 from click.testing import CliRunner
 
 from epiframe.cli import main
+from epiframe.data.reader import read
+from epiframe.data.request import Request
+from epiframe.data.source import gathered
 
 
 def random_dna(rng, length, unknown=0.0):
@@ -42,6 +45,11 @@ def write_table(path="rows.tsv", classes=("0", "1"), **options):
     table = pd.DataFrame({"sequence": sequences, "label": np.array(classes)[labels]})
     table.to_csv(path, sep="\t", index=False)
     return ["dataset=table", f"dataset.path={path}"]
+
+
+def read_rows(path, **request):
+    """What the reader makes of a file, as `Row`s."""
+    return [*gathered(read(path, Request(**request)).rows).rows]
 
 
 def read_tsv(path):

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import labelled_dna, write_table
+from support import labelled_dna, read_rows, write_table
 
 import epiframe
-from epiframe.core.rows import Place
-from epiframe.data.inputs import batches, open_input
-from epiframe.data.vcf import read_vcf
+from epiframe.core.places import Place
+from epiframe.data.reader import batches, read, read_variants
+from epiframe.data.request import Request
 from epiframe.errors import EpiframeError
 from epiframe.model import model_file
 
@@ -45,7 +45,7 @@ def test_tables(rows, delimiter, quote_all, saving):
     text = io.StringIO()
     quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([("ID", "Sequence"), *rows])
-    found = open_input([saved(text.getvalue().splitlines(), saving)]).rows
+    found = read_rows(saved(text.getvalue().splitlines(), saving))
     assert [(row.id, *row.sequences) for row in found] == rows
 
 
@@ -54,7 +54,7 @@ def test_tables(rows, delimiter, quote_all, saving):
 def test_bed_and_bedpe(pairs, parts, saving, spaces):
     rows = [pair[:parts] for pair in pairs]
     lines = [(" " if spaces else "\t").join(str(v) for p in row for v in p[:3]) for row in rows]
-    found = open_input([saved(["track name=x", *lines], saving)]).rows
+    found = read_rows(saved(["track name=x", *lines], saving))
     assert [row.places for row in found] == rows
 
 
@@ -62,9 +62,9 @@ def test_bed_and_bedpe(pairs, parts, saving, spaces):
 @given(st.lists(st.tuples(places, dna, st.lists(dna, min_size=1)), min_size=1), savings)
 def test_vcf(variants, saving):
     lines = [f"{p.chrom}\t{p.start + 1}\t.\t{ref}\t{','.join(alts)}" for p, ref, alts in variants]
-    found = read_vcf(saved(["##fileformat=VCFv4.2", *lines], saving))
+    (found,) = read_variants(saved(["##fileformat=VCFv4.2", *lines], saving))
     expected = [(place.start, ref, alt) for place, ref, alts in variants for alt in alts]
-    assert [(each.place.start, each.ref, each.alt) for each in found] == expected
+    assert [*zip(found.places.start, found.ref, found.alt, strict=True)] == expected
 
 
 @settings(in_own_folder, max_examples=300)
@@ -79,7 +79,7 @@ def test_any_text_is_read_or_refused_in_words(pieces):
     Path("file").write_text("".join(pieces), encoding="utf-8")
     for labelled in (False, True):
         with suppress(EpiframeError):
-            for batch in batches(open_input([Path("file")], labelled).rows, 100):
+            for batch in batches(read("file", Request(labelled)).rows, 100):
                 assert all(each and not each.strip("ACGTN") for each in batch.sequences)
 
 

@@ -1,7 +1,8 @@
 """The errors that a user can fix. Front ends show them without a traceback."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import NamedTuple
@@ -30,11 +31,22 @@ class EpiframeError(ValueError):
             if not isinstance(part, Remedy):
                 sentences.append(str(part))
             elif setting := spelling(part.key, part.value):
-                sentences.append(f"To {part.purpose}, give {setting}.")
+                sentences.append(f"To {part.purpose}, use {setting}.")
         return " ".join(sentences)
 
     def __str__(self) -> str:
         return self.worded(lambda key, value: f"dataset.{key}={value}")
+
+
+@contextmanager
+def remedies_spelled(spelling: Spelling) -> Iterator[None]:
+    """For a front end that lets errors through, such as a Python function."""
+    try:
+        yield
+    except EpiframeError as error:
+        if any(isinstance(part, Remedy) for part in error.args):
+            error.args = (error.worded(spelling),)
+        raise
 
 
 class SequenceError(EpiframeError):

@@ -36,6 +36,12 @@ def as_spreadsheet_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
+def spread(values: Iterable[Any], present: Iterable[bool]) -> list[Any]:
+    """A column that has the values where `present` is true, and is empty elsewhere."""
+    remaining = iter(values)
+    return [next(remaining) if each else None for each in present]
+
+
 def write_table(path: Path | None, batches: Iterable[TableColumns]) -> int:
     """Write TSV, or CSV for a name that ends so, and return the number of rows."""
     written, delimiter = 0, "," if is_csv(path) else "\t"

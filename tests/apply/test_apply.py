@@ -60,7 +60,7 @@ def test_format_1_still_opens(name):
     """Between them they hold every built-in of that format. Never make them again."""
     expected = read_tsv(FILES / f"{name}.tsv")
     found = table(cli("predict", FILES / f"{name}.skops", FILES / f"{name}.tsv"))
-    scores = found.filter(like="score")
+    scores = found.filter(regex="^score")
     assert scores.size >= len(expected)
     np.testing.assert_allclose(scores, expected.filter(like="score"), atol=1e-5)
     assert [*found.predicted] == [*expected.predicted]
@@ -105,7 +105,7 @@ def test_predict_finds_the_columns_that_training_was_told():
 
 def test_a_failure_leaves_the_earlier_output_and_the_input_alone(model):
     Path("scores.tsv").write_text("earlier")
-    write_fasta("x.fa", ["ACGT" * 15] * 5000 + ["NNNNNN"])
+    write_fasta("x.fa", ["ACGT" * 15] * 5000 + ["AC"])
     output = cli("predict", model, "x.fa", "-o", "scores.tsv", code=1).output
     assert "x.fa, line 10001 ('s5000')" in output
     assert Path("scores.tsv").read_text() == "earlier"

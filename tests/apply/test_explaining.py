@@ -22,7 +22,7 @@ from epiframe.apply.explain import explain
 from epiframe.apply.variants import variant_effects
 from epiframe.core.alphabet import reverse_complement
 from epiframe.core.rows import Place, Row
-from epiframe.data import demo
+from epiframe.data.public import demo
 from epiframe.encoders import Kmer
 from epiframe.errors import EpiframeError
 from epiframe.model.committee import FittedMember
@@ -187,7 +187,7 @@ def test_files_as_they_are_really_saved(single):
     ("line", "message"),
     [
         (("chr1", 70, ".", snv(70)[4], "N"), "chr1:70 has the reference allele"),
-        (snv(70, "chr9"), "lacks.*--missing skip"),
+        (snv(70, "chr9"), "lacks.*skip_missing=True"),
         (("chr1", 99999, ".", "A", "C"), "past the end"),
         (("chrN", 150, ".", "A", "C"), "is unknown"),
         (("chr1", "1e3", ".", "A", "C"), "POS is a whole number"),
@@ -349,8 +349,8 @@ def test_names_stay_text_and_results_are_kept(models):
 
 
 def test_rows_cut_from_a_genome_have_its_positions(models):
-    write_fasta("new.fa", ["A", "A"], ["chr1:0-10(+)", "chr1:500-510(-)"])
-    command = ["explain", models / "single", "new.fa", "--genome", "genome.fa"]
+    Path("new.bed").write_text("chr1\t0\t10\t+\nchr1\t500\t510\t-\n")
+    command = ["explain", models / "single", "new.bed", "--genome", "genome.fa"]
     table = read_tsv(io.StringIO(cli(*command).stdout))
     assert len(table) == 3 * (35 + WIDTH)
     for change in table.itertuples():

@@ -12,7 +12,7 @@ from support import cli, labelled_dna, random_dna, write_fasta, write_table
 import epiframe
 from epiframe.apply.scan import Scanner, slider_for
 from epiframe.core.alphabet import reverse_complement
-from epiframe.data.sliding import Slider, Track, open_tracks
+from epiframe.data.genome.sliding import Slider, Track, open_tracks
 from epiframe.model.calling import Calling
 
 RNG = np.random.default_rng(0)

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from support import cli, random_dna
 
 from epiframe import progress
-from epiframe.data import windows
-from epiframe.data.decoy import DecoyGenome
 from epiframe.data.download import Download
+from epiframe.data.genome import windows
+from epiframe.data.genome.decoy import DecoyGenome
 from epiframe.data.load import load
 from epiframe.errors import EpiframeError
 
@@ -134,7 +134,7 @@ def test_download_shows_progress_and_happens_once(server):
 
 
 def test_fetch_command(server, monkeypatch):
-    monkeypatch.setattr("epiframe.data.public.ienhancer.downloads", {"file": server})
+    monkeypatch.setattr("epiframe.data.public.benchmarks.ienhancer.downloads", {"file": server})
     assert Path(cli("fetch", "ienhancer").stdout.strip()).stat().st_size == 20_000
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from support import cli, read_tsv, write_fasta
 
 import epiframe
-from epiframe.core.rows import Place
+from epiframe.core.places import Place
 from epiframe.data.elements import Elements
 from epiframe.data.load import load
 from epiframe.errors import EpiframeError
@@ -106,7 +106,7 @@ def gtf(*features):
 )
 def test_promoters_from_gtf(features):
     Path("x.gtf.gz").write_bytes(gzip.compress(gtf(*features).encode()))
-    assert [(row.id, *row.places) for row in Elements("x.gtf.gz").rows] == [
+    assert [(row.id, *row.places) for row in Elements("x.gtf.gz").rows.rows] == [
         ("A", Place("1", 100, 101, "+")),
         ("B", Place("1", 799, 800, "-")),
     ]

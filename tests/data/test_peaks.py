@@ -8,13 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
-from support import cli, read_tsv, write_fasta
+from support import cli, read_rows, read_tsv, write_fasta
 
 import epiframe
 from epiframe.core.alphabet import reverse_complement
-from epiframe.core.rows import Place
-from epiframe.data.bed import read_bed
-from epiframe.data.intervals import Intervals
+from epiframe.core.places import Place
+from epiframe.data.genome.intervals import Intervals
 from epiframe.data.load import load
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.related.relations import Relations
@@ -152,13 +151,13 @@ def test_where_the_genome_falls_short(peaks):
 )
 def test_only_narrow_peak_has_a_summit(rest, summit):
     Path("x.bed").write_text(f"chr1 100 200 {rest}\n".replace(" ", "\t"))
-    assert next(read_bed("x.bed")).summit == summit
+    assert read_rows("x.bed", parts=1)[0].summit == summit
 
 
 def test_a_summit_outside_its_peak():
     Path("x.bed").write_text("chr1 100 200 p 0 . 5.5 3 2 150\n")
     with pytest.raises(EpiframeError, match=r"x\.bed, line 1: the summit"):
-        next(read_bed("x.bed"))
+        read_rows("x.bed", parts=1)[0]
 
 
 spans = st.builds(
@@ -194,7 +193,6 @@ def test_commands_cut_peaks_as_training_did(peaks):
     np.testing.assert_allclose(np.load("x.npy"), result.model.encoders[0].transform(sequences))
     Path("n.bed").write_text(dataset.artifacts["negatives.bed"])
     files = ["--positive", "peaks.bed", "--negative", "n.bed", "--genome", "genome.fa"]
-    assert json.loads(cli("evaluate", "run", *files, "--json").stdout)["rows"]["test"] == len(
-        dataset
-    )
+    counts = json.loads(cli("evaluate", "run", *files, "--json").stdout)["rows"]
+    assert sum(counts.values()) == len(dataset)
     assert "--positive" in cli("evaluate", "run", "peaks.bed", code=1).output

@@ -5,13 +5,10 @@ import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import write_fasta
+from support import read_rows, write_fasta
 
 from epiframe.core.places import Place, parse_place
-from epiframe.data.bed import read_bed
-from epiframe.data.fasta import read_fasta
 from epiframe.data.load import load
-from epiframe.data.positions import coordinates
 from epiframe.errors import EpiframeError
 
 FASTA = ">a|1|training first\nACGTACGTNA\n>é|0|training\nTTGACCATGG\n"
@@ -60,12 +57,12 @@ def test_fasta_round_trip(records, width, newline):
         for line in (f">{name}", *(text[i : i + width] for i in range(0, len(text), width)))
     ]
     Path("x.fa").write_bytes(newline.join(lines).encode())
-    assert [(row.id, *row.sequences) for row in read_fasta("x.fa")] == records
+    assert [(row.id, *row.sequences) for row in read_rows("x.fa")] == records
 
 
 @pytest.mark.parametrize("line", ["ACGT" * 800_000, "ACGTACGT\n" * 400_000], ids=["one", "many"])
 def test_megabases(line):
-    rows = list(read_fasta(write_fasta("x.fa", [line, "AC"])))
+    rows = list(read_rows(write_fasta("x.fa", [line, "AC"])))
     assert [row.sequences[0] for row in rows] == ["ACGT" * 800_000, "AC"]
 
 
@@ -73,7 +70,7 @@ def test_megabases(line):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("ACGT\n", "line 1: expected a FASTA header"),
+        ("ACGT\n", "no labels"),
         (FASTA + ">p|1|training\nMKLVEF\n", r"line 5 \('p.*'L' at position 3.*protein"),
         (FASTA + ">p|1|training\nAC-GT\n", "gaps"),
         (FASTA + ">p|1|training\n", "line 5.*is empty"),
@@ -175,7 +172,6 @@ def test_workbook():
         ("chrom,start,end,label\n1,9,5,1\n", "line 2.*no place"),
         ("chrom,start,end,label\n1,1.23E+08,2.5E+08,1\n", "line 2.*no place"),
         ("chrom,start,end,label\n1,5,9,1\n", "dataset.genome"),
-        (FASTA, "is FASTA"),
     ],
 )
 def test_bad_tables(content, message):
@@ -230,7 +226,8 @@ def test_names_that_spell_a_place(name, place):
 
 @pytest.mark.parametrize("start", ["1200000", "1,200,000", "1200000.0", "1.2e+06", "1.200000E+06"])
 def test_positions_as_programs_write_them(start):
-    assert coordinates("1", start, "1200100") == Place("1", 1_200_000, 1_200_100)
+    Path("x.bed").write_text(f"1\t{start}\t1200100")
+    assert read_rows("x.bed")[0].places == (Place("1", 1_200_000, 1_200_100),)
 
 
 def test_bed():
@@ -238,13 +235,13 @@ def test_bed():
         b"\xef\xbb\xbftrack name=x\r\nbrowser hide\r\n# note\r\nchr2 1e+05 100200\r\n\r\n"
         b"chr1\t5\t9\tmy peak\t0\t-"
     )
-    assert [(row.id, *row.places) for row in read_bed("x.bed")] == [
+    assert [(row.id, *row.places) for row in read_rows("x.bed")] == [
         ("chr2:100000-100200", Place("chr2", 100_000, 100_200)),
         ("my peak", Place("chr1", 5, 9, "-")),
     ]
     Path("x.bed").write_text("chr1\t5\t9\nchr1\t5\n")
     with pytest.raises(EpiframeError, match=r"x\.bed, line 2"):
-        list(read_bed("x.bed"))
+        list(read_rows("x.bed"))
 
 
 def test_a_column_of_groups():

@@ -15,10 +15,10 @@ import epiframe
 from epiframe.config.balance import shifted_copies
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Place, Row
-from epiframe.data.decoy import DecoyGenome
+from epiframe.data.genome.cutter import Cutter
+from epiframe.data.genome.decoy import DecoyGenome
+from epiframe.data.genome.shifted import Copies, offsets
 from epiframe.data.load import Provenance
-from epiframe.data.shifted import Copies, offsets
-from epiframe.data.windows import Cutter
 from epiframe.ensembles.stacking import Stacking
 from epiframe.evaluation.splits import Split
 from epiframe.experiment.launch import compose_settings
@@ -109,7 +109,7 @@ def test_copies_are_the_paper_s_windows():
     assert sorted([0, *offsets(20, 50)]) == list(range(-450, 501, 50))
     genome, places = DecoyGenome(0), (Place("1", 5000, 5010), Place("1", 9000, 9010))
     rows = [Row(str(n), label=str(n), places=places, number=n) for n in (0, 1)]
-    dataset = Examples.from_rows(Cutter(genome, (300, 200), False)(rows)).labelled(["0", "1"])
+    dataset = Cutter(genome, (300, 200), False)(Examples.from_rows(rows)).labelled(["0", "1"])
     copies = Copies.of(dataset, dataset[1:], genome, [-50, 100])
     whole, owners = copies.appended_to(dataset)
     assert (list(owners), list(whole.labels)) == ([0, 1, 1, 1], [0, 1, 1, 1])
@@ -135,10 +135,8 @@ def test_jitter_copies_rare_positives_only(labels, copies):
         Row("", (), str(y), (Place("1", 5000 * n, 5000 * n + 100),))
         for n, y in enumerate(labels * 80)
     ]
-    cut = Cutter(DecoyGenome(0), None, False)(
-        [row._replace(number=n) for n, row in enumerate(rows)]
-    )
-    dataset = Examples.from_rows(cut).labelled(["0", "1"])
+    numbered = Examples.from_rows(row._replace(number=n) for n, row in enumerate(rows))
+    dataset = Cutter(DecoyGenome(0), None, False)(numbered).labelled(["0", "1"])
     settings = compose_settings(["balance=jitter", "dataset.genome=decoy"])
     made = shifted_copies(settings, dataset, Provenance(""), Split(folds=2).plan(dataset, 0))
     assert (len(made.everything) - len(dataset) if made else 0) == copies

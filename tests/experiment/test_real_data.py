@@ -2,7 +2,7 @@ import pytest
 
 import epiframe
 from epiframe.core.alphabet import reverse_complement
-from epiframe.data.windows import open_genome
+from epiframe.data.genome.windows import open_genome
 from epiframe.evaluation.splits import Split
 
 pytestmark = pytest.mark.usefixtures("real_data")

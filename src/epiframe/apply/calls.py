@@ -8,7 +8,7 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.apply.scan import Scanner, Scored
-from epiframe.data.sliding import Slider, Track
+from epiframe.data.genome.sliding import Slider, Track
 
 
 class Call(NamedTuple):

@@ -16,6 +16,8 @@ def evaluate(model: Model, scored: Iterable[tuple[Examples, np.ndarray]]) -> dic
     """`test` is on the rows that are unrelated to training, and `all` on every row."""
     recogniser, batches = model.sketch and Recogniser(model.sketch), []
     for rows, outputs in scored:
+        if not (known := ~np.isnan(outputs[:, 0])).all():
+            rows, outputs = rows[known], outputs[known]
         related = recogniser.related(rows) if recogniser else np.zeros(len(rows), bool)
         batches.append((rows.labelled(model.classes).labels, outputs, rows.is_training, related))
     labels, outputs, marked, related = map(np.concatenate, zip(*batches, strict=True))

@@ -1,7 +1,7 @@
 """Which bases, and which features, give some rows their scores."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -15,8 +15,9 @@ from epiframe.apply.mutagenesis import Mutagenesis, mutate
 from epiframe.apply.predict import predict
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row
-from epiframe.data.inputs import batches
-from epiframe.data.windows import Cutter
+from epiframe.data.genome.cutter import Cutter
+from epiframe.data.reader import batches
+from epiframe.data.source import Rows
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic
 from epiframe.model.model import Model, examples_of
@@ -57,7 +58,7 @@ def explain(model: Model, sequences: Any) -> Explanation:
 
 def write(
     model: Model,
-    inputs: Iterable[Row],
+    inputs: Rows,
     cutter: Cutter | None,
     folder: Path | None,
     formats: Sequence[str],
@@ -112,7 +113,7 @@ def _require_no_results(folder: Path) -> None:
         raise EpiframeError(f"{old} exists already. Choose another -o, or delete those results.")
 
 
-def _checked(model: Model, inputs: Iterable[Row], cutter: Cutter | None) -> Examples:
+def _checked(model: Model, inputs: Rows, cutter: Cutter | None) -> Examples:
     """All the rows, so that a job past the limits is refused before any work."""
     kept: list[Examples] = []
     total = 0
@@ -132,5 +133,6 @@ def _checked(model: Model, inputs: Iterable[Row], cutter: Cutter | None) -> Exam
                 "the input."
             )
     rows = Examples.concatenate(kept)
-    list(predict(model, rows.rows))  # for its errors, and its note on unusual lengths
+    model.score(rows)  # for its errors: a row without a score has nothing to explain
+    list(predict(model, [rows]))  # for its note on unusual lengths
     return rows

@@ -14,9 +14,10 @@ from epiframe import progress
 from epiframe.core.examples import Examples
 from epiframe.core.labels import label_key, yes_or_no
 from epiframe.core.protocols import Aligned, Joins, NamesColumns, PoolsStrands, offers
-from epiframe.core.rows import Row, part_prefixes
-from epiframe.data.inputs import batches
-from epiframe.data.windows import Cutter
+from epiframe.core.rows import part_prefixes
+from epiframe.data.genome.cutter import Cutter
+from epiframe.data.reader import batches
+from epiframe.data.source import Rows
 from epiframe.encoders.batch import encode, learns, reads_rows, width_of
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.files import atomic
@@ -29,7 +30,7 @@ _NEEDS_QUOTES = re.compile(r'[",\t\r\n]')
 
 
 def export(
-    encoder: Any, rows: Iterable[Row], path: Path | None, both_strands: bool, cutter: Cutter | None
+    encoder: Any, rows: Rows, path: Path | None, both_strands: bool, cutter: Cutter | None
 ) -> None:
     if learns(encoder) or reads_rows(encoder):
         raise EpiframeError(

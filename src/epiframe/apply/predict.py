@@ -1,17 +1,19 @@
 """Scores rows of any number, a batch at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from epiframe import progress
 from epiframe.core.examples import Examples
-from epiframe.core.rows import Row
-from epiframe.data.inputs import batches
-from epiframe.data.text import File
-from epiframe.data.windows import Cutter, open_genome
+from epiframe.data.genome.cutter import Cutter
+from epiframe.data.genome.windows import open_genome
+from epiframe.data.opening import File
+from epiframe.data.reader import batches
+from epiframe.data.source import Rows
+from epiframe.errors import RowError
 from epiframe.model.model import Model
-from epiframe.tables import TableColumns
+from epiframe.tables import TableColumns, spread
 
 
 def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
@@ -20,39 +22,61 @@ def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
     if widths is None and (model.lengths[:, 0] == model.lengths[:, 2]).all():
         widths = tuple(model.lengths[:, 1].tolist())
     opened = open_genome(genome, model.provenance.seed)
-    return Cutter(opened, widths, skip_missing, "--missing skip")
+    return Cutter(opened, widths, skip_missing)
 
 
-def predict(
-    model: Model, rows: Iterable[Row], cutter: Cutter | None = None
-) -> Iterator[TableColumns]:
+def predict(model: Model, rows: Rows, cutter: Cutter | None = None) -> Iterator[TableColumns]:
     """The table of scores, in input order."""
     coordinates = None
     for batch, found in scored(model, rows, cutter):
         columns = batch.describe_rows(coordinates)
         coordinates = len(columns) > 2  # the first batch settles the header
-        yield columns | model.target.output_columns(found, model.target.decide(found))
+        known = ~np.isnan(found[:, 0])
+        outputs = model.target.output_columns(found[known], model.target.decide(found[known]))
+        for name, values in outputs.items():
+            columns[name] = values if known.all() else spread(values, known)
+        yield batch.with_others(columns)
+
+
+def score_known(model: Model, rows: Examples) -> np.ndarray:
+    """NaN for a row whose unknown bases leave nothing to score."""
+    unknown, lengths = rows.sequences.unknown()[rows.parts], rows.lengths()
+    found, known = np.full((len(rows), len(model.classes)), np.nan), (unknown < lengths).all(axis=1)
+    while True:
+        try:
+            found[known] = model.score(rows if known.all() else rows[known])
+            return found
+        except RowError as error:
+            row = np.flatnonzero(known)[error.row]
+            if (2 * unknown[row] <= lengths[row]).all():
+                raise
+            known[row] = False
 
 
 def scored(
-    model: Model, rows: Iterable[Row], cutter: Cutter | None
+    model: Model, rows: Rows, cutter: Cutter | None
 ) -> Iterator[tuple[Examples, np.ndarray]]:
-    total = unlike = 0
-    example = ""
+    total = unlike = unscored = 0
+    example = first_unscored = ""
     with progress.task("Scoring rows") as advance:
         for batch in batches(rows, model.batch_rows, cutter):
-            yield batch, model.score(batch)
-            lengths = batch.lengths()
-            if (odd := model.unlike_training(lengths)).any() and not example:
+            yield batch, (found := score_known(model, batch))
+            lengths, unknown = batch.lengths(), np.isnan(found[:, 0])
+            if (odd := model.unlike_training(lengths) & ~unknown).any() and not example:
                 sizes = " and ".join(map(str, lengths[odd.argmax()]))
                 example = f"{batch.where(odd.argmax())} has {sizes}"
+            if unknown.any():
+                unscored += int(unknown.sum())
+                first_unscored = first_unscored or batch.where(unknown.argmax())
             total, unlike = total + len(batch), unlike + int(odd.sum())
             advance(len(batch))
-    if unlike:
-        trained = " and ".join(
-            f"{least}" if least == most else f"{least} to {most}"
-            for least, _, most in model.lengths
+    if unscored:
+        progress.note(
+            f"{unscored:,} of {total:,} rows have no score, as their bases are unknown (N). "
+            f"The first is {first_unscored}."
         )
+    if unlike:
+        trained = model.trained_lengths()
         progress.note(
             f"{unlike:,} of {total:,} rows have lengths unlike the {trained} bases that the model "
             f"was trained on, so their scores are less reliable: {example}."

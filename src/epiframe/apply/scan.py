@@ -10,7 +10,7 @@ import numpy as np
 from epiframe import cluster, progress, threads
 from epiframe.apply.windows import Windows
 from epiframe.core.sequences import Sequences, bounds_of
-from epiframe.data.sliding import Slider, Stretch, Track
+from epiframe.data.genome.sliding import Slider, Stretch, Track
 from epiframe.errors import EpiframeError
 from epiframe.model.calling import Calling
 from epiframe.model.model import Model

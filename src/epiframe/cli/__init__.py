@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from epiframe.cli import applying, comparing, explaining, managing, running, scanning, serving, ui
+from epiframe.cli.opening import spelling_of
 from epiframe.errors import EpiframeError, suggest
 
 
@@ -36,7 +37,9 @@ class _Program(click.Group):
         except EpiframeError as error:
             if os.environ.get("EPIFRAME_TRACEBACK"):
                 raise
-            raise click.ClickException(str(error)) from None
+            command = self.commands[ctx.invoked_subcommand or "run"]
+            text = str(error) if command is running.run else error.worded(spelling_of(command))
+            raise click.ClickException(text) from None
         except MemoryError as error:
             reason = f"Out of memory ({error}). Use a smaller k, fewer rows or a lower n_jobs."
             raise click.ClickException(reason) from None

@@ -1,5 +1,6 @@
 """Commands that read DNA and write a table."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 from epiframe import plugins, progress
 from epiframe.cli import options
-from epiframe.cli.opening import load_model, open_rows
+from epiframe.cli.opening import load_model, open_rows, reading_options
 from epiframe.cli.terminal import showing_progress
 from epiframe.errors import EpiframeError
 
@@ -20,6 +21,7 @@ from epiframe.errors import EpiframeError
 @options.promoters
 @options.max_distance
 @options.cell_line
+@reading_options
 @options.genome
 @options.missing
 @options.trust
@@ -35,8 +37,8 @@ def predict(
 ) -> None:
     """Score new DNA with a saved model.
 
-    INPUTS is anything that training takes: FASTA, a table, BED, BEDPE, a table of TargetFinder
-    or BENGI, SPEID's file, EPIVAN's folder, or two FASTA files whose records align.
+    INPUTS is anything that training takes: FASTA, FASTQ, a table, peaks, BEDPE, SPEID's file,
+    EPIVAN's folder, or two FASTA files whose records align. A table's other columns come back.
 
     \b
     epiframe predict run1/model.skops new.fa -o scores.tsv
@@ -51,7 +53,7 @@ def predict(
         from epiframe.apply import predict
         from epiframe.tables import write_table
 
-        rows = open_rows(inputs, model.provenance, **reading).rows
+        rows = open_rows(inputs, model, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         count = write_table(output, predict.predict(model, rows, cutter))
         if output:
@@ -69,6 +71,7 @@ def predict(
 @options.enhancers
 @options.promoters
 @options.cell_line
+@reading_options
 @options.genome
 @options.missing
 @options.trust
@@ -83,10 +86,10 @@ def evaluate(
     as_json: bool,
     enhancers: Path | None,
     promoters: Path | None,
-    cell_line: str | None,
     genome: str | None,
     missing: str,
     trust: tuple[str, ...],
+    **reading: Any,
 ) -> None:
     """Measure a saved model on labelled DNA.
 
@@ -101,30 +104,23 @@ def evaluate(
     by_class = positive and negative and not (inputs or labels)
     if not by_class and (positive or negative or not inputs):
         raise click.UsageError("Give either INPUTS, or both --positive and --negative.")
-    if (enhancers or promoters) and not by_class:
-        raise click.UsageError("--enhancers and --promoters need --positive LOOPS and --negative.")
     files = [model_path, *inputs, labels, positive, negative, enhancers, promoters, genome]
     options.protect_inputs(output, files)
     with showing_progress():
         model = load_model(model_path, trust)
         from epiframe.apply import predict
         from epiframe.apply.evaluate import evaluate
-        from epiframe.data.inputs import open_input
+        from epiframe.data.datasets import of_class
 
         if positive and negative:
             if len(model.classes) > 2:
                 raise EpiframeError("This model has more than two classes: give labelled INPUTS.")
-            sources = (
-                open_rows((negative,), model.provenance, None, None, cell_line),
-                open_rows((positive,), model.provenance, enhancers, promoters, cell_line),
-            )
-            rows: Any = (
-                row._replace(label=label)
-                for source, label in zip(sources, model.classes, strict=True)
-                for row in source.rows
-            )
+            negatives = open_rows((negative,), model, None, None, **reading).rows
+            positives = open_rows((positive,), model, enhancers, promoters, **reading).rows
+            rows: Any = chain(*map(of_class, (negatives, positives), model.classes))
         else:
-            rows = open_input(inputs, True, labels, model.provenance, cell_line).rows
+            reading |= {"labelled": True, "labels": labels}
+            rows = open_rows(inputs, model, enhancers, promoters, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         metrics = evaluate(model, predict.scored(model, rows, cutter))
 
@@ -153,6 +149,7 @@ def evaluate(
 @options.promoters
 @options.max_distance
 @options.cell_line
+@reading_options
 @options.genome
 @click.option("--window", type=click.IntRange(min=1), multiple=True, help="Length, once a part.")
 @options.missing
@@ -182,13 +179,14 @@ def encode(
     options.protect_inputs(output, [*inputs, reading["enhancers"], reading["promoters"], genome])
     with showing_progress(table_on_stdout=output is None):
         from epiframe.apply.export import export
-        from epiframe.data.windows import Cutter, open_genome
+        from epiframe.data.genome.cutter import Cutter
+        from epiframe.data.genome.windows import open_genome
 
         encoder = plugins.find("encoder", name).build(dict(map(_parameter, params)))
         source, cutter = open_rows(inputs, None, **reading), None
         if genome:
             widths = window or source.window
-            cutter = Cutter(open_genome(genome, 0), widths, missing == "skip", "--missing skip")
+            cutter = Cutter(open_genome(genome, 0), widths, missing == "skip")
         export(encoder, source.rows, output, strand == "both", cutter)
         if output:
             progress.note(f"Wrote {output}")

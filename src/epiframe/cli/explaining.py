@@ -7,7 +7,7 @@ import click
 
 from epiframe import progress
 from epiframe.cli import options
-from epiframe.cli.opening import load_model, open_rows
+from epiframe.cli.opening import load_model, open_rows, reading_options, sheet
 from epiframe.cli.terminal import showing_progress
 from epiframe.runs.layout import protect_results
 
@@ -20,6 +20,7 @@ from epiframe.runs.layout import protect_results
 @click.option("--promoter", metavar="PLACE", help="For a pair model: the variants' promoter.")
 @click.option("--enhancer", metavar="PLACE", help="For a pair model: the variants' enhancer.")
 @click.option("--sequences", is_flag=True, help="Add the two windows that were scored.")
+@sheet
 @options.missing
 @options.trust
 @options.n_jobs
@@ -31,10 +32,11 @@ def variants(
     promoter: str | None,
     enhancer: str | None,
     sequences: bool,
+    sheet: str | None,
     missing: str,
     trust: tuple[str, ...],
 ) -> None:
-    """Score the effect of each allele in a VCF file.
+    """Score the effect of each allele in VCF, BED, or a table such as a GWAS summary.
 
     Each allele and its reference are scored on centred windows of the model's length. With a pair
     model, that window is one element, and --promoter or --enhancer names the other.
@@ -50,7 +52,7 @@ def variants(
         from epiframe.tables import write_table
 
         scorer = VariantScorer(model, genome, missing == "skip", enhancer, promoter)
-        count = write_table(output, scorer.table(vcf, sequences))
+        count = write_table(output, scorer.table(vcf, sequences, sheet))
         if output:
             progress.note(f"Wrote {count:,} alleles to {output}")
 
@@ -84,6 +86,7 @@ def variants(
 @options.promoters
 @options.max_distance
 @options.cell_line
+@reading_options
 @options.genome
 @options.missing
 @options.trust
@@ -113,7 +116,7 @@ def explain(
         model = load_model(model_path, trust)
         from epiframe.apply import explain, predict
 
-        rows = open_rows(inputs, model.provenance, **reading).rows
+        rows = open_rows(inputs, model, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         folder = None if str(output) == "-" else output
         explain.write(model, rows, cutter, folder, formats, logos)

@@ -16,7 +16,7 @@ model = click.argument("model_path", metavar="MODEL", type=FILE)
 trust = click.option(
     "--trust", multiple=True, metavar="TYPE", help="Accept this type in a custom model's file."
 )
-genome = click.option("--genome", metavar="FASTA", help="Cut the rows' coordinates from it.")
+genome = click.option("--genome", metavar="FILE", help="FASTA or 2bit to cut the rows from.")
 missing = click.option(
     "--missing",
     type=click.Choice(["error", "skip"]),

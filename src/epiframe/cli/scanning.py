@@ -1,12 +1,13 @@
 """`epiframe scan`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from epiframe import cluster, progress
 from epiframe.cli import options
-from epiframe.cli.opening import load_model
+from epiframe.cli.opening import load_model, reading_options, request_for
 from epiframe.cli.terminal import showing_progress
 
 _SHARE = click.FloatRange(0, 1)
@@ -26,6 +27,7 @@ _SHARE = click.FloatRange(0, 1)
 @click.option("--bedgraph", is_flag=True, help="Write every score, whatever the output's name.")
 @click.option("--background", metavar="CLASS", help="Of three or more classes, the one not called.")
 @click.option("--cluster", "address", metavar="local|tcp://HOST:PORT", help="Scan on Dask.")
+@reading_options
 @options.trust
 @options.n_jobs
 def scan(
@@ -43,10 +45,11 @@ def scan(
     background: str | None,
     address: str | None,
     trust: tuple[str, ...],
+    **reading: Any,
 ) -> None:
     """Slide a model along both strands of long sequences.
 
-    INPUT is FASTA of any size; with --genome, a BED file of regions or one region.
+    INPUT is FASTA of any size, or other sequences; with --genome, a file of regions or one region.
 
     \b
     epiframe scan el/model.skops chr20.fa --step 1 -o enhancers.bed
@@ -64,14 +67,15 @@ def scan(
         model = load_model(model_path, trust)
         from epiframe.apply import calls
         from epiframe.apply.scan import Scanner, slider_for, strands_to_scan
-        from epiframe.data.sliding import open_tracks
+        from epiframe.data.genome.sliding import open_tracks
         from epiframe.model.calling import Calling
         from epiframe.tables import text_output
 
         slider, strands = slider_for(model, window, step), strands_to_scan(model, forward)
         calling = Calling.against(model.target, background, fpr, threshold, len(strands))
         tally = calls.Tally(Scanner(model, slider, calling, strands))
-        scores = tally.scan(open_tracks(source, genome, model.provenance.seed))
+        request = request_for(model, **reading)
+        scores = tally.scan(open_tracks(source, genome, model.provenance.seed, request))
         found = calls.calls(scores, tally.scanner)
         with text_output(output) as file:
             if bedgraph:

@@ -8,9 +8,9 @@ from epiframe.config.plugin_configs import NAME
 from epiframe.core.examples import Examples
 from epiframe.core.rows import NEAR
 from epiframe.core.target import target_for
+from epiframe.data.genome.shifted import Copies, offsets
+from epiframe.data.genome.windows import open_genome
 from epiframe.data.load import Provenance
-from epiframe.data.shifted import Copies, offsets
-from epiframe.data.windows import open_genome
 from epiframe.errors import EpiframeError, require_integer
 from epiframe.evaluation.splits import Plan
 

@@ -14,7 +14,7 @@ from epiframe.core.labels import code_labels
 from epiframe.core.places import NOWHERE, Place, Places
 from epiframe.core.rows import Row, part_names, part_prefixes
 from epiframe.core.sequences import Sequences, bounds_of
-from epiframe.core.texts import factorized, objects, repeated
+from epiframe.core.texts import beside, factorized, objects, repeated
 from epiframe.errors import EpiframeError, RowError, SequenceError
 
 if TYPE_CHECKING:
@@ -121,6 +121,8 @@ class Examples:
     @classmethod
     def concatenate(cls, batches: Sequence["Examples"]) -> "Examples":
         """The batches' rows in order, with the sequences that they use, each once."""
+        if not batches:
+            raise EpiframeError("There are no rows.")
         first = batches[0]
         for batch in batches:
             if batch.n_parts != first.n_parts:
@@ -316,14 +318,7 @@ class Examples:
         return columns
 
     def with_others(self, columns: Mapping[str, Any]) -> dict[str, Any]:
-        """These columns, then the user's own. Of two with one name, theirs becomes input_NAME."""
-        joined, ours = dict(columns), {name.casefold() for name in columns}
-        for name, values in self.others.items():
-            if name.casefold() in ours:
-                while name.casefold() in ours or name in self.others or name in joined:
-                    name = f"input_{name}"
-            joined[name] = values.tolist()
-        return joined
+        return beside(columns, self.others)
 
     def to_frame(self) -> "pd.DataFrame":
         """The rows as a table that `dataset=table` and `epiframe predict` read."""
@@ -336,7 +331,7 @@ class Examples:
         if self.classes:
             columns["label"] = [self.classes[label] for label in self.labels]
         others = {name: own for name, own in self.others.items() if name not in columns}
-        return pd.DataFrame(replace(self, others=others).with_others(columns))
+        return pd.DataFrame(beside(columns, others))
 
 
 def _places_of(rows: list[Row], places: Sequence[Sequence[Any]]) -> Places:

@@ -89,7 +89,7 @@ class Places:
     def reshape(self, *shape: int) -> "Places":
         return Places(*(array.reshape(shape) for array in self.arrays))
 
-    def where(self, mask: np.ndarray, others: "Places") -> "Places":
+    def where(self, mask: Any, others: "Places") -> "Places":
         """These where the mask is true, and the others elsewhere."""
         pairs = zip(self.arrays, others.arrays, strict=True)
         return Places(*(np.where(mask, one, other) for one, other in pairs))

@@ -1,16 +1,11 @@
-"""What a reader or a data set plugin hands over."""
+"""One row at a time, as plugins write and read them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from epiframe.core.places import Place, chromosome_key
 
-if TYPE_CHECKING:
-    from epiframe.data.windows import Cutter
-
 NEAR = 1000  # rows whose windows lie within this many bases are related
-PAIR_WINDOW = (3000, 2000)  # bases of enhancer and of promoter, as in SPEID and StackEPI
 
 
 class Row(NamedTuple):
@@ -42,25 +37,6 @@ class Row(NamedTuple):
         return f"{self.origin} ('{self.id}')" if self.origin else f"Row '{self.id}'"
 
 
-@dataclass(frozen=True)
-class Source:
-    """Rows, and what else is known about them. Plugins may also return the rows alone."""
-
-    rows: Iterable[Row]
-    classes: tuple[str, ...] | None = None  # the labels in order; of two, the second is positive
-    window: tuple[int, ...] | None = None  # each part's default length when cut from a genome
-    assembly: str | None = None  # "hg19" makes a GRCh38 genome an error
-    strand: str = "given"  # the default for `strand`
-    simulated: bool = False
-    column_names: Mapping[str, str] = field(default_factory=dict)  # for `predict` to look for
-    artifacts: Mapping[str, str] = field(default_factory=dict)  # files to save with the run
-    columns: tuple[str, ...] = ()  # the names of the rows' numeric columns, which `predict` reads
-    cell_line: str | None = None  # which one `predict` reads from a file of several
-    # For rows that are drawn from the genome: the whole source, given the cutter and, where there
-    # is a `dataset.test`, the other set's rows.
-    complete: "Callable[[Cutter, Sequence[Row]], Source] | None" = None
-
-
 def part_names(parts: int) -> tuple[str, ...]:
     return {1: ("sequence",), 2: ("enhancer", "promoter")}.get(parts) or tuple(
         f"part{part + 1}" for part in range(parts)
@@ -70,8 +46,3 @@ def part_names(parts: int) -> tuple[str, ...]:
 def part_prefixes(parts: int) -> tuple[str, ...]:
     """What precedes a part's columns in a table: nothing where there is only one part."""
     return ("",) if parts == 1 else tuple(f"{name}_" for name in part_names(parts))
-
-
-def default_strand(rows: Iterable[Row]) -> str:
-    """For elements from a user's BED: one without a strand must score the same on both."""
-    return "both" if any(place.strand == "." for row in rows for place in row.places) else "given"

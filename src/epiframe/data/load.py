@@ -1,18 +1,22 @@
 """From a data set plugin and its settings to a labelled `Examples`."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from functools import partial
+from itertools import groupby
 from typing import Any
+
+import numpy as np
 
 from epiframe import plugins, progress
 from epiframe.core.examples import Examples
 from epiframe.core.labels import find_classes, find_layered_classes
-from epiframe.core.rows import Row, Source
+from epiframe.data.genome.cutter import LONGEST_WINDOW, Cutter, require_sequences
+from epiframe.data.genome.windows import open_genome
 from epiframe.data.limits import within_limits
-from epiframe.data.windows import LONGEST_WINDOW, Cutter, open_genome
-from epiframe.errors import EpiframeError, require_choice, require_integer
+from epiframe.data.source import Source, as_examples
+from epiframe.errors import EpiframeError, remedies_spelled, require_choice, require_integer
 
 # Keys that every data set has, beside its own.
 COMMON_KEYS: dict[str, Any] = {
@@ -25,6 +29,7 @@ COMMON_KEYS: dict[str, Any] = {
     "window": None,
     "missing": "error",
 }
+_OWN_FILES = ("fasta", "table", "bed", "pairs")
 
 
 @dataclass(frozen=True)
@@ -65,21 +70,17 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
     def open_source(params: Mapping[str, Any]) -> Source:
         made = plugin.build(params, random_state=seed)
         source = made if isinstance(made, Source) else Source(made)
-        return replace(source, rows=within_limits(source.rows))
+        return replace(source, rows=list(within_limits(as_examples(source.rows))))
 
-    with progress.task("Reading the data"):
+    spelling = partial(_spelled, {*takes, *COMMON_KEYS})
+    with progress.task("Reading the data"), remedies_spelled(spelling):
         sources = [open_source(own)]
         if common["test"] is not None:
             sources.append(open_source(_test_params(own, plugin, common["test"])))
-        if common["genome"] is not None:  # the rows are then read more than once
-            sources = [replace(source, rows=list(source.rows)) for source in sources]
         cutter = _cutter(name, sources, common, seed)
         source = _joined(_completed(sources, cutter) if cutter else sources)
-        rows, skipped = _with_sequences(numbered(source.rows), cutter)
-        remaining = iter(rows)
-        batches = [Examples.from_rows(islice(remaining, 512))]
-        batches += map(Examples.from_rows, iter(lambda: list(islice(remaining, 512)), []))
-        dataset = replace(Examples.concatenate(batches), artifacts=source.artifacts)
+        dataset, skipped = _with_sequences(list(as_examples(source.rows)), cutter)
+        dataset = replace(dataset, artifacts=source.artifacts)
     provenance = Provenance(
         name,
         "decoy" if common["genome"] == "decoy" else "simulated" if source.simulated else "real",
@@ -95,8 +96,12 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
     return dataset.labelled(_classes(source, dataset, common)), provenance
 
 
-def numbered(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row._replace(number=number) for number, row in enumerate(rows))
+def _spelled(keys: set[str], key: str, value: str) -> str:
+    """Says which data set has a key that this one lacks."""
+    if key.split(".")[0] in keys:
+        return f"dataset.{key}={value}"
+    others = [name for name in _OWN_FILES if key in plugins.find("dataset", name).defaults()]
+    return f"dataset.{key}={value} with dataset={' or '.join(others or ['table'])}"
 
 
 def _test_params(own: Mapping[str, Any], plugin: plugins.Plugin, test: Any) -> dict[str, Any]:
@@ -130,7 +135,8 @@ def _cutter(
             if common[key] != COMMON_KEYS[key]:
                 raise EpiframeError(f"dataset.{key} has no effect without dataset.genome.")
         return None
-    parts = max((len(row.places) for source in sources for row in source.rows), default=0)
+    batches = [rows for source in sources for rows in as_examples(source.rows)]
+    parts = max((rows.places.shape[1] for rows in batches), default=0)
     if not parts:
         raise EpiframeError(f"dataset.genome has no effect: this {name} data has no coordinates.")
     window = _widths(common["window"], parts) or sources[0].window
@@ -142,7 +148,7 @@ def _completed(sources: list[Source], cutter: Cutter) -> list[Source]:
     done = list(sources)
     for index, source in enumerate(sources):
         if source.complete:
-            others = [row for other in done if other is not source for row in other.rows]
+            others = [rows for own in done if own is not source for rows in as_examples(own.rows)]
             done[index] = source.complete(cutter, others)
     return done
 
@@ -152,33 +158,25 @@ def _joined(sources: list[Source]) -> Source:
     if len(sources) == 1:
         return sources[0]
     train, test = sources
-    rows = chain((r for r in train.rows if not r.test), map(_as_test, test.rows))
+    rows = [own[~own.is_test] for own in as_examples(train.rows)]
+    for own in as_examples(test.rows):
+        rows.append(replace(own, is_test=(marks := np.ones(len(own), bool)), is_training=~marks))
     artifacts = {f"test_{name}": text for name, text in test.artifacts.items()}
     return replace(train, rows=rows, artifacts={**train.artifacts, **artifacts})
 
 
-def _as_test(row: Row) -> Row:
-    return row._replace(test=True, training=False)
-
-
-def _with_sequences(rows: Iterable[Row], cutter: Cutter | None) -> tuple[Iterable[Row], int]:
-    """The rows, and how many were skipped."""
+def _with_sequences(batches: list[Examples], cutter: Cutter | None) -> tuple[Examples, int]:
+    """The rows, numbered, and how many were skipped."""
+    count = 0
+    for index, rows in enumerate(batches):
+        batches[index] = replace(rows, row_numbers=np.arange(count, count := count + len(rows)))
     if cutter is None:
-        return require_sequences(rows, "dataset.genome=FILE (or decoy)"), 0
-    rows = list(rows)
-    if not (cut := cutter(rows)):
+        return Examples.concatenate([require_sequences(rows) for rows in batches]), 0
+    alike = groupby(batches, lambda rows: rows.n_parts)
+    if not (cut := [rows for _, own in alike if len(rows := cutter(Examples.concatenate([*own])))]):
         raise EpiframeError(f"No row lies in {cutter.genome.name}. Is it the right genome?")
-    return cut, len(rows) - len(cut)
-
-
-def require_sequences(rows: Iterable[Row], genome_option: str) -> Iterable[Row]:
-    for row in rows:
-        if row.places and not row.sequences:
-            raise EpiframeError(
-                f"{row.origin or row.where} has coordinates but no sequence. "
-                f"Give the genome with {genome_option}."
-            )
-        yield row
+    cutter.report()
+    return Examples.concatenate(cut), count - sum(map(len, cut))
 
 
 def _widths(window: Any, parts: int) -> tuple[int, ...] | None:

@@ -114,7 +114,7 @@ class Counts:
             raise SequenceError(
                 int(short[0]),
                 f"has {self.lengths[short[0]]} bases, and the encoder needs at least {least}. "
-                "Remove it, or choose an encoder or parameters that need fewer.",
+                "Remove it, or use a model that needs fewer.",
             )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.core.target import Target
-from epiframe.errors import EpiframeError, require_choice
+from epiframe.errors import EpiframeError, Remedy, require_choice
 
 DEFAULT_FPR = 0.01
 NO_SCORE = -1
@@ -71,7 +71,8 @@ def _background_class(target: Target, name: str | None) -> int:
         return target.background
     if name is None:
         raise EpiframeError(
-            f"Say which class is not to be called, with --background: {', '.join(target.names)}."
+            f"One of these classes must be the background: {', '.join(target.names)}.",
+            Remedy("say which", "background", "CLASS"),
         )
     require_choice("background class", name, target.names)
     return target.names.index(name)

@@ -1,6 +1,5 @@
 """A trained model, with everything needed to score new DNA."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -9,11 +8,10 @@ import numpy as np
 
 from epiframe import threads
 from epiframe.core.examples import Examples
-from epiframe.core.rows import Row, part_names
+from epiframe.core.rows import part_names
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.target import Target
 from epiframe.core.texts import objects
-from epiframe.data.inputs import batches
 from epiframe.data.load import Provenance
 from epiframe.encoders.batch import as_sequences, reads_rows, width_of
 from epiframe.encoders.features import Features
@@ -85,11 +83,6 @@ class Model:
     def predict(self, sequences: Any) -> np.ndarray:
         """Class names, by the thresholds that were chosen on validation rows."""
         return np.array(self.classes)[self.predictor.decide(self.predict_proba(sequences))]
-
-    def score_rows(self, rows: Sequence[Row]) -> np.ndarray:
-        if not rows:
-            return np.empty((0, len(self.classes)))
-        return np.vstack([self.score(batch) for batch in batches(rows, self.batch_rows)])
 
     def score(self, rows: Examples) -> np.ndarray:
         if len(rows) and rows.n_parts != self.n_parts:

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
-from epiframe.data.text import File, existing_file
+from epiframe.data.opening import File, existing_file
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic
 from epiframe.model import foreign

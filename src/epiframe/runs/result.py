@@ -71,10 +71,10 @@ class Result:
 
 def _predictions(dataset: Examples, plan: Plan, test: Predictions) -> dict[str, list[Any]]:
     order = np.argsort(plan.tested)
-    columns = dataset[plan.tested[order]].describe_rows()
+    columns = (rows := dataset[plan.tested[order]]).describe_rows()
     columns["label"] = [dataset.classes[label] for label in test.labels[order]]
     columns |= test.target.output_columns(test.probabilities[order], test.predicted[order])
     if len(plan.folds) > 1:
         folds = np.repeat(np.arange(len(plan.folds)) + 1, [len(fold.test) for fold in plan.folds])
         columns["fold"] = folds[order].tolist()
-    return columns
+    return rows.with_others(columns)

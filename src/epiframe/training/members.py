@@ -23,7 +23,7 @@ from epiframe.core.protocols import (
     offers,
 )
 from epiframe.core.target import Classes
-from epiframe.data.shifted import Copies
+from epiframe.data.genome.shifted import Copies
 from epiframe.encoders.features import Features, Unencoded
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.folds import deal

@@ -11,7 +11,7 @@ from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
 from epiframe.core.protocols import DescribesMembers, Space, offers
 from epiframe.core.target import Classes
-from epiframe.data.shifted import Copies
+from epiframe.data.genome.shifted import Copies
 from epiframe.encoders.features import Features
 from epiframe.evaluation.folds import inner_folds
 from epiframe.model.committee import Committee, FittedMember

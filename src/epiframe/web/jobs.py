@@ -4,7 +4,6 @@ Quick jobs have threads of their own. The others share one lane, a short turn ea
 """
 
 import logging
-import re
 import secrets
 import shutil
 import tempfile
@@ -29,19 +28,16 @@ from epiframe.web.scoring import Scoring
 MOST_RUNNING, MOST_LONG = 64, 16
 MOST_KEPT, MOST_KEPT_BYTES = 2000, 2 * 10**9
 _TURN_SECONDS = 0.1
-_BARE_SEQUENCE = re.compile(rb"\s*[A-Za-z]+\s*")
-# The readers' advice, where it is that of the command line.
-_ON_THE_WEB = {
-    " For a table, use dataset=table.": " Start each sequence with such a line.",
-    ", or choose an encoder or parameters that need fewer": "",
-    "with --background": "as the background",
-    "--background": "background",
-}
 
 
 class Input(NamedTuple):
     name: str  # for messages
     content: IO[bytes]
+
+
+def _as_field(key: str, value: str) -> str | None:
+    """The form has few of the settings that a remedy may name."""
+    return f"the option '{key}'" if key in schema.Options.model_fields else None
 
 
 class Job:
@@ -54,8 +50,6 @@ class Job:
         self._names = {self.folder / f"input{n}": each.name for n, each in enumerate(inputs)}
         for path, (_, content) in zip(self._names, inputs, strict=True):
             with path.open("wb") as file:
-                start = content.read(1 << 20)
-                file.write(b">sequence\n" + start if _BARE_SEQUENCE.fullmatch(start) else start)
                 shutil.copyfileobj(content, file)
         self.scoring = Scoring(model, list(self._names), options)
         self._steps = self.scoring.steps(self.folder)
@@ -75,8 +69,8 @@ class Job:
                 self.error = "The job was stopped."
             self._steps.close()
         except EpiframeError as error:
-            self.error = str(error)
-            for old, new in (_ON_THE_WEB | self._names).items():
+            self.error = error.worded(_as_field)
+            for old, new in self._names.items():
                 self.error = self.error.replace(str(old), new)
         except Exception as error:  # a full disk, or a plugin's fault: other jobs must go on
             logging.getLogger("epiframe").exception("A job failed")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from epiframe.data.sliding import fasta_tracks
-from epiframe.data.text import open_text
+from epiframe.data.genome.sliding import file_tracks
+from epiframe.data.opening import open_text
 from epiframe.errors import EpiframeError
 from epiframe.web.schema import MOST_BYTES, MOST_SEQUENCES, TOO_LARGE
 
@@ -28,7 +28,7 @@ def checked_lengths(files: list[Path]) -> Generator[None, None, np.ndarray]:
     """The length of each record of the first file."""
     found: list[list[int]] = [[] for _ in files]
     for path, lengths in zip(files, found, strict=True):
-        for track in fasta_tracks(path):
+        for track in file_tracks(path):
             lengths.append(0)
             if len(track.name) > _LONGEST_NAME:
                 raise EpiframeError(

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from epiframe import progress
+from epiframe.apply.predict import score_known
 from epiframe.apply.scan import Scanner, strands_to_scan
-from epiframe.data.fasta import read_fasta, read_records, read_side_by_side
-from epiframe.data.inputs import batches
-from epiframe.data.sliding import Slider, fasta_tracks
-from epiframe.model.calling import Calling
+from epiframe.data.genome.sliding import Slider, file_tracks
+from epiframe.data.reader import batches, read
+from epiframe.model.calling import NO_SCORE, Calling
 from epiframe.model.model import Model
 from epiframe.web import schema
 from epiframe.web.reading import checked_lengths, unpacked_sizes
@@ -28,6 +28,7 @@ from epiframe.web.results import Writer
 _QUICK_BYTES, _QUICK_WINDOWS = 1 << 16, 2048
 _WINDOWS_BY_DEFAULT = 1_000_000
 _ROWS_A_BATCH = 1024  # few enough that turns are short, and Ctrl-C is prompt
+_UNKNOWN = "No score: its bases are unknown (N)."
 
 
 def window_of(model: Model) -> int | None:
@@ -39,6 +40,7 @@ class Scoring:
         self._model, self._files, self._options = model, files, options
         self._bytes = sum(file.stat().st_size for file in files)
         self._total = 0  # windows, once the input has been read
+        self._unscored = 0
         self.progress = 0.0
         self.summary: schema.Summary | None = None
 
@@ -69,6 +71,8 @@ class Scoring:
                 for _ in stage(scanner, writer, rows, lengths) if rows.any() else ():
                     self.progress = writer.windows / self._total
                     yield
+        if self._unscored:
+            notes.append(f"{self._unscored:,} sequences have no score: their bases are unknown.")
         background, threshold = calling.background, calling.cut
         negatives = model.target.layers[0].false_alarms[background or 0]
         self.summary = schema.Summary(
@@ -94,37 +98,33 @@ class Scoring:
     def _score_whole(
         self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray
     ) -> Iterator[None]:
-        model, numbers = self._model, iter(np.flatnonzero(chosen))
-        rows = compress(read_side_by_side(self._files, read_fasta(self._files[0])), chosen)
-        promoters = (header.id for path in self._files[1:] for header, _ in read_records(path))
-        for batch in batches(rows, scanner.slider.most_windows):
-            found = model.score(batch)
-            scores, labels = scanner.calling.scores(found), scanner.calling.classes(found)
+        model, calling, strand = self._model, scanner.calling, scanner.strands[0]
+        promoters = (track.name for path in self._files[1:] for track in file_tracks(path))
+        for batch in batches(read(tuple(self._files)).rows, scanner.slider.most_windows):
+            if not len(batch := batch[chosen[batch.row_numbers]]):
+                yield
+                continue
+            found = score_known(model, batch)
+            known = ~np.isnan(found[:, 0])
+            scores, labels = calling.scores(found), np.full(len(batch), NO_SCORE)
+            labels[known] = calling.classes(found[known])
             first, sizes = writer.windows, batch.lengths()
-            unlike = model.unlike_training(sizes)
-            called, strand = scanner.calling.is_call(labels), scanner.strands[0]
+            unlike, called = model.unlike_training(sizes), calling.is_call(labels)
+            self._unscored += int((~known).sum())
             writer.add_windows(scores, labels, strand)
-            writer.add_sequences(
-                [
-                    {
-                        "row": (number := int(next(numbers))),
-                        "id": row.id or f"record{number + 1}",
-                        "promoter_id": next(promoters, None),
-                        "length": len(row.sequences[0]),
-                        "windows": 1,
-                        "width": len(row.sequences[0]),
-                        "called": int(called[index]),
-                        "best_start": 0,
-                        "strand": strand,
-                        "score": float(scores[index]),
-                        "predicted": model.classes[label],
-                        "probabilities": json.dumps(found[index].tolist()),
-                        "note": _unlike(model, sizes[index]) if unlike[index] else "",
-                        "first": first + index,
-                    }
-                    for index, (row, label) in enumerate(zip(batch.rows, labels, strict=True))
-                ]
-            )
+            rows = []
+            for index, number in enumerate(batch.row_numbers.tolist()):
+                row = {"row": number, "id": batch.ids[index] or f"record{number + 1}"}
+                row |= {"promoter_id": next(promoters, None), "first": first + index, "windows": 1}
+                row |= dict.fromkeys(("length", "width"), int(sizes[index, 0]))
+                row |= {"called": int(called[index]), "probabilities": "null", "note": _UNKNOWN}
+                if known[index]:
+                    row |= {"best_start": 0, "strand": strand, "score": float(scores[index])}
+                    row["predicted"] = model.classes[labels[index]]
+                    row["probabilities"] = json.dumps(found[index].tolist())
+                    row["note"] = _unlike(model, sizes[index]) if unlike[index] else ""
+                rows.append(row)
+            writer.add_sequences(rows)
             yield
 
     def _scan(
@@ -133,7 +133,7 @@ class Scoring:
         numbers, slider = np.flatnonzero(chosen), scanner.slider
         row: dict[str, Any] = {}
         for stretch, starts, scores, labels, strands in scanner.scan(
-            compress(fasta_tracks(self._files[0]), chosen)
+            compress(file_tracks(self._files[0]), chosen)
         ):
             if stretch.start == 0:
                 length = int(lengths[number := int(numbers[stretch.track])])

@@ -1,0 +1,192 @@
+"""The data sets that take the user's own files. Each reads any format, and differs in its keys."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from epiframe.core.examples import Examples
+from epiframe.core.labels import yes_or_no
+from epiframe.core.texts import repeated
+from epiframe.data.delimited.header import CHOOSABLE
+from epiframe.data.elements import Elements, are_links, linked, read_elements
+from epiframe.data.formats import epivan as epivan_format
+from epiframe.data.formats import speid as speid_format
+from epiframe.data.negatives import loops, peaks
+from epiframe.data.opening import File
+from epiframe.data.reader import read
+from epiframe.data.request import Request
+from epiframe.data.source import PAIR_WINDOW, Rows, Source, as_examples, gathered
+from epiframe.errors import EpiframeError
+
+
+def fasta(
+    positive: File | None = None,
+    negative: File | None = None,
+    path: File | None = None,
+    labels: File | None = None,
+    count_from: int | None = None,
+) -> Source:
+    """Your FASTA: `positive` and `negative`; `path` and `labels`; or `path` with labelled headers.
+
+    Labelled headers are iLearnPlus's, `>name|1|training`, or the label alone, `>1`.
+    """
+    request = Request(count_from=count_from, parts=1)
+    if positive and negative and not (path or labels):
+        files = (
+            of_class(read(positive, request).rows, "1"),
+            of_class(read(negative, request).rows, "0"),
+        )
+        return Source(replace(rows, is_test=np.zeros(len(rows), bool)) for rows in chain(*files))
+    if path and not (positive or negative):
+        return Source(read(path, replace(request, labelled=True, labels=labels)).rows)
+    raise EpiframeError(
+        "dataset=fasta needs dataset.positive=FILE and dataset.negative=FILE; or instead "
+        "dataset.path=FILE, with dataset.labels=FILE unless headers are like '>name|1|training'."
+    )
+
+
+def table(
+    path: File,
+    sequence: str | None = None,
+    enhancer: str | None = None,
+    promoter: str | None = None,
+    label: str | None = None,
+    id: str | None = None,
+    columns: Sequence[str] | None = None,
+    group: str | None = None,
+    sheet: str | None = None,
+    count_from: int | None = None,
+) -> Source:
+    """Your CSV, TSV, xlsx or Parquet, with `label` and `sequence`, or `enhancer` and `promoter`.
+
+    The parameters name columns that are called something else; `columns` lists numeric ones.
+    """
+    chosen = _given(
+        **dict(zip(CHOOSABLE, (sequence, enhancer, promoter, label, id, group), strict=True))
+    )
+    request = Request(True, chosen, numbers=_listed(columns), sheet=sheet, count_from=count_from)
+    return _remembering(Source(read(path, request).rows), request)
+
+
+def bed(
+    positive: File,
+    negative: File | None = None,
+    exclude: File | Sequence[File] | None = None,
+    sheet: str | None = None,
+    count_from: int | None = None,
+    random_state: int = 0,
+) -> Source:
+    """Your BED, narrowPeak or other peaks, with negatives that are given or drawn. Needs `genome`.
+
+    Drawn negatives match in chromosome, GC and repeat share. No negative overlaps `exclude`.
+    """
+    request = Request(sheet=sheet, count_from=count_from)
+    (positives,) = of_class([read_elements(positive, request)], "1", strictly=True)
+    excluded = [place for path in _listed(exclude) for place in read_elements(path, request).places]
+    if negative is None:
+        return peaks.with_drawn_negatives(positive, positives, excluded, random_state)
+    (negatives,) = of_class([read_elements(negative, request)], "0", strictly=True)
+    return peaks.with_given_negatives(positives, negatives, excluded)
+
+
+def pairs(
+    path: File,
+    negative: File | None = None,
+    enhancers: File | None = None,
+    promoters: File | None = None,
+    label: str | int | None = None,
+    columns: Sequence[str] | None = None,
+    group: str | None = None,
+    sheet: str | None = None,
+    count_from: int | None = None,
+    random_state: int = 0,
+) -> Source:
+    """Your BEDPE or table of pairs with labels; or loops, with `enhancers` and `promoters`.
+
+    Needs `genome`. Loops get unlooped pairs at like distances, unless `negative` lists them.
+    """
+    if (enhancers is None) != (promoters is None):
+        raise EpiframeError(
+            "Loops need both dataset.enhancers=BED and dataset.promoters=BED (or GTF)."
+        )
+    if label is not None and (enhancers or negative):
+        raise EpiframeError("dataset.label has no effect where every line of a file has one class.")
+    chosen, numbers = _given(label=label, group=group), _listed(columns)
+    request = Request(False, chosen, numbers=numbers, parts=2, sheet=sheet, count_from=count_from)
+
+    def of(file: File, label: str) -> Iterator[Examples]:
+        return of_class(_only_pairs(read(file, request).rows), label, strictly=True)
+
+    if enhancers is None or promoters is None:
+        if negative is None:
+            rows: Rows = _only_pairs(read(path, replace(request, labelled=True)).rows)
+        else:
+            rows = chain(of(path, "1"), of(negative, "0"))
+        return _remembering(Source(rows, window=PAIR_WINDOW), request)
+    given = gathered(read(path, replace(request, by_ids=True)).rows)
+    elements = Elements(enhancers, count_from), Elements(promoters, count_from)
+    if are_links(given):
+        return Source([linked(given, *elements)], window=PAIR_WINDOW)
+    if numbers or chosen:
+        raise EpiframeError(
+            f"dataset.{'columns' if numbers else 'group'} needs labelled pairs: those drawn for "
+            "loops have no such columns."
+        )
+    (given,) = of_class(_only_pairs([given]), "1", strictly=True)
+    if negative is None:
+        return loops.with_drawn_negatives(path, given, elements, random_state)
+    return loops.with_given_negatives(given, elements, negative, gathered(of(negative, "0")))
+
+
+bed.draws_negatives = pairs.draws_negatives = True  # type: ignore[attr-defined]
+
+
+def speid(path: File, cell_line: str | None = None) -> Source:
+    """Enhancer-promoter pairs from your copy of SPEID's HDF5 file (Singh et al. 2019)."""
+    return Source(speid_format.read(path, Request(True, cell_line=cell_line)), cell_line=cell_line)
+
+
+def epivan(path: File, cell_line: str | None = None) -> Source:
+    """Pairs, with a test set, from your copy of EPIVAN's data (Hong et al. 2020)."""
+    rows = epivan_format.read(path, Request(True, cell_line=cell_line))
+    return Source(rows, window=PAIR_WINDOW, assembly="hg19", cell_line=cell_line)
+
+
+def of_class(batches: Rows, label: str, strictly: bool = False) -> Iterator[Examples]:
+    """With one label for all. `strictly` refuses a row that has the other of 1 and 0."""
+    for rows in as_examples(batches):
+        for row in rows.label_rows() if strictly else ():
+            if row.label and yes_or_no(row.label) == 1 - int(label):
+                raise EpiframeError(
+                    f"{row.where} is labelled '{row.label}', in a file whose lines would all count "
+                    f"as {label}. Give labelled rows as dataset.path alone, or remove that column."
+                )
+        yield replace(rows, label_texts=repeated(label, len(rows)))
+
+
+def _only_pairs(batches: Rows) -> Iterator[Examples]:
+    for rows in as_examples(batches):
+        if rows.places.shape[1] != 2:
+            raise EpiframeError(
+                f"{rows.where(0)} lacks the coordinates of an enhancer and a promoter. Use "
+                "dataset=table for sequences, and dataset=bed for single elements."
+            )
+        yield rows
+
+
+def _remembering(source: Source, request: Request) -> Source:
+    names = {role: name for role, name in request.chosen.items() if role != "group"}
+    return replace(source, column_names=names, columns=tuple(request.numbers))
+
+
+def _given(**names: Any) -> dict[str, str]:
+    return {role: str(name) for role, name in names.items() if name is not None}
+
+
+def _listed(value: Any) -> tuple[str, ...]:
+    """A key that takes one name or a list of them."""
+    values = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return tuple(dict.fromkeys(map(str, values)))

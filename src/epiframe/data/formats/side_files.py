@@ -1,0 +1,89 @@
+"""Rows that are spread over files: one of labels, or one for each part of a pair."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from epiframe.core.examples import Examples
+from epiframe.core.places import Places
+from epiframe.core.texts import objects
+from epiframe.data.opening import File, open_text
+from epiframe.errors import EpiframeError
+
+_ID_AND_LABEL = re.compile(r"(.*?)\s*[\t,;]\s*([^\t,;]+)|(\S+)\s+(.+)")
+
+
+def with_labels(batches: Iterator[Examples], path: File, labels: File) -> Iterator[Examples]:
+    """`labels` has one label a line, or an id and a label."""
+    with open_text(labels) as file:
+        lines = [text for line in file if (text := line.strip(" \t\n,;").replace('"', ""))]
+    if lines and re.fullmatch(r"(.*\W)?(labels?|class)", lines[0], re.IGNORECASE):
+        del lines[0]
+    if matches := [
+        m for line in lines if not line.isalnum() and (m := _ID_AND_LABEL.fullmatch(line))
+    ]:
+        rows = Examples.concatenate(list(batches))
+        batches = iter([rows])
+        pairs = [((m[1] or m[3] or "").lstrip(">"), m[2] or m[4]) for m in matches]
+        if len(pairs) == len(lines) and {name for name, _ in pairs} & set(rows.ids):
+            lines = _labels_by_id(rows, pairs, labels)
+        elif any(match[2] for match in matches):
+            raise EpiframeError(
+                f"{labels} starts with {lines[0]!r}, and {path} with the id '{rows.ids[0]}'. Give "
+                "every line either a label alone, or the first word of a FASTA header and a label."
+            )
+    count = 0
+    for rows in batches:
+        if (count := count + len(rows)) <= len(lines):
+            yield replace(rows, label_texts=objects(lines[count - len(rows) : count]))
+    if count != len(lines):
+        raise EpiframeError(
+            f"{path} has {count:,} sequences, but {labels} has {len(lines):,} labels. "
+            "Give one label for each sequence, in the same order."
+        )
+
+
+def _labels_by_id(rows: Examples, pairs: list[tuple[str, str]], labels: File) -> list[str]:
+    if len(pairs) != len(rows) or [name for name, _ in pairs] == rows.ids.tolist():
+        return [label for _, label in pairs]
+    label_of: dict[str, str] = {}
+    for name, label in pairs:
+        if label_of.setdefault(name, label) != label:
+            raise EpiframeError(
+                f"{labels} gives the id '{name}' two labels. "
+                "Make the ids distinct, or list them in the order of the FASTA file."
+            )
+    for row, name in enumerate(rows.ids):
+        if name not in label_of:
+            raise EpiframeError(f"{rows.where(row)} has no line in {labels}. Add its label.")
+    return [label_of[name] for name in rows.ids]
+
+
+def side_by_side(paths: Sequence[File], files: Sequence[Iterator[Examples]]) -> Iterator[Examples]:
+    """Rows with a part from each file. All else comes from the first."""
+    waiting, seen = [Examples.of(0)] * len(files), 0
+    while True:
+        waiting = [own or next(file, own) for own, file in zip(waiting, files, strict=True)]
+        if not (count := min(sizes := [*map(len, waiting)])):
+            break
+        parts = [own[:count] for own in waiting]
+        for path, own in zip(paths, parts, strict=True):
+            if own.n_parts != 1:
+                raise EpiframeError(f"{path} needs one sequence a row, to be a part of pairs.")
+        places = Places.nowhere(count, 0)
+        if (placed := np.all([own.is_placed for own in parts], axis=0)).any():
+            places = Places.joined([own.places for own in parts], np.hstack)
+            places = places.where(placed[:, None], Places.nowhere(*places.shape))
+        origins = zip(*(map(own.origin, range(count)) for own in parts), strict=True)
+        rows = replace(
+            parts[0], origins=objects(map(" and ".join, origins)), lines=np.full(count, -1)
+        )
+        yield replace(rows, places=places).with_sequences([own.part(0) for own in parts])
+        waiting, seen = [own[count:] for own in waiting], seen + count
+    if any(sizes):
+        raise EpiframeError(
+            f"{paths[sizes.index(0)]} ends after {seen:,} records, before the other file "
+            "does. The files of a pair need one record each for every row."
+        )

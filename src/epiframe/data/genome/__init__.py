@@ -1,0 +1,1 @@
+"""Genomes, and the windows that are cut from them."""

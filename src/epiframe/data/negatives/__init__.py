@@ -1,0 +1,1 @@
+"""Negatives for users who have only peaks or loops."""
