@@ -102,13 +102,13 @@ def _connect(address: str, stack: ExitStack) -> Any:
 
 
 @contextmanager
-def when_idle(job: Callable[[], Output]) -> Iterator[list[Output]]:
+def when_idle(job: Callable[[], Output] | None) -> Iterator[list[Output]]:
     """Run a job beside the block's first batch that would leave a thread idle, if there is one.
 
     The list that this yields then holds its result.
     """
     results: list[Output] = []
-    token = _spare.set([lambda: results.append(job())])
+    token = _spare.set([lambda: results.append(job())] if job else [])
     try:
         yield results
     finally:
