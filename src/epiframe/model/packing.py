@@ -33,6 +33,7 @@ STORED = {
     "cascade": "epiframe.learners.trees.cascade:Cascade",
     "perceptron": "epiframe.learners.perceptron:Perceptron",
     "support vectors": "epiframe.learners.svm.prediction:SupportVectors",
+    "word weights": "epiframe.learners.gkm.prediction:WordWeights",
     "weighted mean": "epiframe.ensembles.predictors:WeightedMean",
     "weighted logs": "epiframe.ensembles.predictors:WeightedLogs",
     "stack": "epiframe.ensembles.predictors:Stack",

@@ -1,0 +1,1 @@
+"""The gapped k-mer SVM, exact and linear in the data."""
