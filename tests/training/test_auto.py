@@ -1,5 +1,7 @@
 """Encoders of whole rows, joined encoders, the blend, and experiment=auto."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -155,3 +157,28 @@ def test_auto_finds_nothing_in_shuffled_labels():
     metrics = epiframe.run(["experiment=auto", *settings, *pool, "split.share=0.4"]).metrics
     assert 0.42 < metrics["validation"]["auroc"] < 0.58
     assert 0.42 < metrics["test"]["auroc"] < 0.58
+
+
+def test_the_parts_controls_leave_out_the_members_that_read_the_whole_pair():
+    pool = ["pool.members=[{encoder:[{name:kmer,k:1},distance],model:lr}]", "tune=none"]
+    result = epiframe.run(["experiment=auto", *write_pairs()[:-1], *pool, "controls=parts"])
+    assert result.metrics["test"]["auroc"] > 0.75
+    assert result.metrics["controls"]["enhancer_only"]["auroc"] < 0.65
+
+
+@pytest.mark.parametrize(("ensemble", "tried"), [("none", 14), ("stacking", 10)])
+def test_the_budget_reserves_the_refits_that_the_ensemble_needs(monkeypatch, ensemble, tried):
+    """Of 60.6 seconds, a validation takes 4 and a refit 1.7."""
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+
+    def slowly(self, member, advance, one=Validator.one):
+        clock.now += 4
+        return one(self, member, advance)
+
+    monkeypatch.setattr(Validator, "one", slowly)
+    monkeypatch.setattr(budget.Budget, "seconds_to_validate", lambda *_: 4)
+    for module in (budget, selection):
+        monkeypatch.setattr(module, "time", clock)
+    models = f"pool.models=[{{name:lr,grid:{{C:{[*range(1, 21)]}}}}}]".replace(" ", "")
+    settings = [*write_table(rows=2000), models, "budget=70", f"ensemble={ensemble}"]
+    assert len(epiframe.run(settings).members[0]) == tried

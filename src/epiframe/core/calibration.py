@@ -29,6 +29,13 @@ class Calibration:
         lines = [_fit(*each) for each in zip(scores.T, truth.T, strict=True)]
         return cls(*map(np.array, zip(*lines, strict=True)))
 
+    def following(self, before: np.ndarray, after: np.ndarray) -> "Calibration":
+        """For a model that gives the scores `after` where the calibrated one gave `before`."""
+        old, new = (_log_odds(each).clip(*self.knots[:, [0, -1]].T) for each in (before, after))
+        stretch = np.clip((new.std(axis=0) + 1e-9) / (old.std(axis=0) + 1e-9), 0.5, 2)[:, None]
+        knots = new.mean(axis=0)[:, None] + stretch * (self.knots - old.mean(axis=0)[:, None])
+        return Calibration(knots, self.slopes / stretch, self.offsets)
+
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         lines = zip(_log_odds(scores).T, self.knots, self.slopes, strict=True)
         found = np.column_stack([_along(*line) for line in lines]) + self.offsets

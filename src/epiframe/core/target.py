@@ -142,6 +142,11 @@ class Classes(Target):
             return replace(found, threshold=0.5)  # the best cut would differ by chance alone
         return found.with_best_threshold(labels, outputs)
 
+    def following(self, before: np.ndarray, after: np.ndarray) -> "Classes":
+        """For a refitted model, given its outputs for some rows, and those of the folds' fits."""
+        scored = before[:, self.positive :], after[:, self.positive :]
+        return replace(self, calibration=self.calibration and self.calibration.following(*scored))
+
     def with_best_threshold(self, labels: np.ndarray, outputs: np.ndarray) -> "Classes":
         if self.positive is None:
             return self

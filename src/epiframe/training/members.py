@@ -1,7 +1,7 @@
 """A member is an encoder plus a learner."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -30,6 +30,7 @@ from epiframe.evaluation.folds import deal
 from epiframe.learners.fitting import fit_with, named_by
 from epiframe.model.committee import FittedMember
 from epiframe.threads import Item, Output
+from epiframe.training.stand_ins import spliced
 
 
 def own_part(candidate: Candidate, prefix: str) -> dict[str, Any]:
@@ -162,8 +163,9 @@ class Task:
     def with_own_shares(self, out_of_fold: np.ndarray) -> np.ndarray:
         """A fold with many of a class leaves few to learn from, which lowers its scores for it."""
         found = out_of_fold.astype(float)
+        own = found[: len(self.rows)]
         for held in self.held_out:
-            found[held] = self.target.reweighted(found[held], self.share_gains(~held))
+            own[held] = self.target.reweighted(own[held], self.share_gains(~held))
         return found
 
     @cached_property
@@ -176,6 +178,18 @@ class Task:
         """The result of a job on these rows, from the cache if it is there."""
         components = [member.effective_encoder, member.learner]
         return self.features.cache.remember(components, lambda: [self.digest, job], compute)
+
+    @cached_property
+    def stand_ins(self) -> Features:
+        rows = spliced(self.rows, self.target.strata(self.rows.labels))
+        return Features(rows, self.features.both_strands)
+
+    def on_stand_ins(self, member: FittedMember, some: slice = slice(None)) -> np.ndarray:
+        """NaN if an encoder refuses one, as it may a row that was spliced from unknown bases."""
+        rows = self.stand_ins.dataset[some]
+        with suppress(EpiframeError):
+            return member.predict_proba(self.stand_ins, rows)
+        return np.full((len(rows), len(self.target.names)), np.nan)
 
     @cached_property
     def held_out(self) -> list[np.ndarray]:

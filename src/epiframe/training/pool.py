@@ -126,7 +126,9 @@ def train_pool(
         fitted = for_each_member(refit, [tuned[index] for index in used], task.features.cache.is_on)
 
     target = task.target.fitted(labels, validation)
-    committee, validation = Committee(fitted, ensemble, target), target.calibrated(validation)
+    validation = target.calibrated(validation)
+    by_folds = [found[i].validator.on_stand_ins(found[i].choice.candidate) for i in used]
+    committee = Committee(fitted, ensemble, _refitted(target, task, by_folds, fitted, ensemble))
     details = ensemble.describe_members() if offers(ensemble, DescribesMembers) else {}
     reports = [
         MemberReport(
@@ -142,6 +144,25 @@ def train_pool(
     ]
     explanation = explain(Survey(task), len(members), found, used) if recipe.budget else []
     return TrainedPool(title, committee, validation, reports, task, choice.trials, explanation)
+
+
+def _refitted(
+    target: Classes,
+    task: Task,
+    by_folds: list[np.ndarray],
+    members: list[FittedMember],
+    ensemble: Any,
+) -> Classes:
+    """The target for the refitted members, given what their folds' fits made of the stand-ins."""
+    if not any(map(len, by_folds)):
+        return target
+    after = [*map(task.on_stand_ins, members)]
+    before = [old if len(old) else new for old, new in zip(by_folds, after, strict=True)]
+    if np.isnan([before, after]).any():
+        return target
+    return target.following(
+        *(ensemble.predict_proba(np.stack(each, 1)) for each in (before, after))
+    )
 
 
 def _ensemble_key(title: str) -> str:

@@ -1,6 +1,6 @@
 """A member's probabilities for rows that it was not fitted on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,7 +30,12 @@ class CrossValidator:
         self._halved: dict[str, np.ndarray] = {}
 
     def __call__(self, candidates: list[Candidate]) -> list[np.ndarray]:
-        return self._each(candidates, self._out_of_fold, self._tried)
+        found = self._each(candidates, self._out_of_fold, self._tried)
+        return [each[: len(self._task.rows)] for each in found]
+
+    def on_stand_ins(self, candidate: Candidate) -> np.ndarray:
+        """Each from one fold's fit. There are none if the learner made those fits itself."""
+        return self._each([candidate], self._out_of_fold, self._tried)[0][len(self._task.rows) :]
 
     def release(self) -> None:
         """Ends a search: lets go of what was kept for its next candidates."""
@@ -84,14 +89,14 @@ class CrossValidator:
     def _out_of_fold(
         self, member: Member, encoding: Candidate, batch: list[Candidate]
     ) -> np.ndarray:
-        """Candidates x rows x classes."""
+        """Candidates x rows x classes. The stand-ins follow the rows."""
         task, unreported = self._task, len(batch)
 
         def compute() -> np.ndarray:
             nonlocal unreported
             if not _can_share(member, SharesValidation):
                 unreported = 0
-                return _fit_each(member, task, batch, task.held_out, self._advance)
+                return _fit_each(member, task, batch, self._advance)
             return task.run(self._together(member, encoding), [batch])[0]
 
         found = task.remember(member, batch, compute)
@@ -160,20 +165,22 @@ def _with_parameters(member: Member, batch: list[Candidate]) -> list[Member]:
     return [replace(member, learner=clone(member.learner).set_params(**each)) for each in batch]
 
 
-def _fit_each(
-    member: Member,
-    task: Task,
-    batch: list[Candidate],
-    held_out: Sequence[np.ndarray],
-    advance: Advance,
-) -> np.ndarray:
-    """Candidates x rows x classes, by one fit for each candidate and each set of held-out rows."""
-    jobs = list(product(_with_parameters(member, batch), held_out))
-    found = task.run(_predict_held_out, jobs, lambda: advance(1 / len(held_out)))
-    probabilities = np.empty((len(batch), len(task.rows), len(task.target.names)))
-    for (index, held), values in zip(product(range(len(batch)), held_out), found, strict=True):
-        probabilities[index, held] = values
-    return probabilities
+def _fit_each(member: Member, task: Task, batch: list[Candidate], advance: Advance) -> np.ndarray:
+    """By one fit for each candidate and fold."""
+    rows, folds = len(task.rows), len(task.held_out)
+    jobs = list(product(_with_parameters(member, batch), range(folds)))
+    found = task.run(_predict_fold, jobs, lambda: advance(1 / folds))
+    outputs = np.empty((len(batch), rows + len(task.stand_ins.dataset), len(task.target.names)))
+    for (own, fold), (held, stand_ins) in zip(product(outputs, range(folds)), found, strict=True):
+        own[:rows][task.held_out[fold]], own[rows + fold :: folds] = held, stand_ins
+    return outputs
+
+
+def _predict_fold(task: Task, job: tuple[Member, int]) -> tuple[np.ndarray, np.ndarray]:
+    member, fold = job
+    fitted = fit_member(task[~(held := task.held_out[fold])], member)
+    stand_ins = task.on_stand_ins(fitted, slice(fold, None, len(task.held_out)))
+    return fitted.predict_proba(task.features, task.rows[held]), stand_ins
 
 
 def _predict_held_out(task: Task, job: tuple[Member, np.ndarray]) -> np.ndarray:
@@ -205,8 +212,8 @@ def leave_one_out(member: Member, task: Task, advance: Advance) -> np.ndarray:
     with member.named_failures():
         if _can_share(member, LeavesOneOut) and len(task.as_fitted(member).rows) == len(task.rows):
             return task.run(_shortcut, [member], lambda: advance(1))[0]
-        each_row = list(np.arange(len(task.rows))[:, None])
-        return np.asarray(_fit_each(member, task, [{}], each_row, advance)[0])
+        jobs = [(member, row) for row in np.arange(len(task.rows))[:, None]]
+        return np.vstack(task.run(_predict_held_out, jobs, lambda: advance(1 / len(jobs))))
 
 
 def _shortcut(task: Task, member: Member) -> np.ndarray:
