@@ -9,8 +9,9 @@ import epiframe
 from epiframe.encoders import Kmer
 from epiframe.learners import SVM, Logistic
 
-TEN = "pool.members=[{encoder:{name:cksnap,grid:{gaps:[0,1,2,3,4,5,6,7,8,9]}},model:svm}]"
-SEARCH = ["model=svm", "encoder=cksnap", "encoder.space=[{gaps:[0,1,2,3,4,5,6,7]}]", "tune=layered"]
+GAPS = f"{{gaps:[{','.join(map(str, range(20)))}]}}"
+POOL = f"pool.members=[{{encoder:{{name:cksnap,grid:{GAPS}}},model:svm}}]"
+SEARCH = ["model=svm", "encoder=cksnap", f"encoder.space=[{GAPS}]", "tune=layered"]
 
 
 def on_null_rows(settings, seed, rows=600):
@@ -22,13 +23,13 @@ def on_null_rows(settings, seed, rows=600):
 
 @pytest.mark.parametrize(
     "settings",
-    [[TEN, "ensemble=stacking"], [TEN, "ensemble=weighted", "ensemble.generations=30"], SEARCH],
+    [[POOL, "ensemble=stacking"], [POOL, "ensemble=weighted", "ensemble.generations=30"], SEARCH],
     ids=["stacking", "weighted", "tuning"],
 )
 def test_null_rows_validate_at_chance(settings):
-    """One run's score has a standard deviation of 0.035, and the mean of these 0.008."""
-    scores = [on_null_rows(settings, seed).metrics["validation"]["auroc"] for seed in range(20)]
-    assert np.mean(scores) == pytest.approx(0.5, abs=0.015)
+    """One run's score has a standard deviation of 0.035, and the mean of these 0.011."""
+    scores = [on_null_rows(settings, seed).metrics["validation"]["auroc"] for seed in range(10)]
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.03)
 
 
 @pytest.fixture

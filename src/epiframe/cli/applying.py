@@ -56,6 +56,8 @@ def predict(
         rows = open_rows(inputs, model, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         count = write_table(output, predict.predict(model, rows, cutter))
+        if model.target.positive and model.target.layers[0].threshold != 0.5:
+            progress.note(model.target.rule())
         if output:
             progress.note(f"Wrote {count:,} scores to {output}")
 
@@ -113,7 +115,7 @@ def evaluate(
         from epiframe.data.datasets import of_class
 
         if positive and negative:
-            if len(model.classes) > 2:
+            if not model.target.positive:
                 raise EpiframeError("This model has more than two classes: give labelled INPUTS.")
             negatives = open_rows((negative,), model, None, None, **reading).rows
             positives = open_rows((positive,), model, enhancers, promoters, **reading).rows

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _SEGMENTS = 6
-_STIFFNESS = 2.0  # pulls neighbouring slopes together, so that few rows give Platt's one line
+_STIFFNESS = 1.0  # pulls neighbouring slopes together, so that few rows give Platt's one line
 _LEAST_SLOPE = 0.01  # in log-odds for a standard deviation of the scores, even if these mislead
 _LEVELS = 200  # distinct scores in a standard deviation, for the fit
 _QUANTILES = 101

@@ -81,7 +81,7 @@ class Model:
         return self.score(examples_of(sequences))
 
     def predict(self, sequences: Any) -> np.ndarray:
-        """Class names, by the thresholds that were chosen on validation rows."""
+        """Class names, by the rule that `target.rule()` states."""
         return np.array(self.classes)[self.predictor.decide(self.predict_proba(sequences))]
 
     def score(self, rows: Examples) -> np.ndarray:
