@@ -288,3 +288,18 @@ def test_clients_at_once_get_their_own_scores_and_old_results_go(monkeypatch):
         root = client.app.state.jobs.find(kept[0]).folder.parent
         assert len(kept) == len([*root.iterdir()]) == 20
     assert not root.exists()
+
+
+def test_what_people_paste_and_unknown_bases(client):
+    def score(text):
+        return submit(client, text)["sequences"]["items"][0]["score"]
+
+    dna = DNA[:130]
+    blocks = " ".join(dna[start : start + 10] for start in range(0, 60, 10))
+    numbered = f"  1 {blocks}\n 61 {dna[60:120]}\n121 {dna[120:]}"
+    wrapped = f"{dna[:60]}\n{dna[60:120]}\n{dna[120:]}"
+    assert score(numbered) == score(wrapped) == score(f"id,seq\na,{dna}") == score(fasta([dna]))
+    found = submit(client, fasta(["N" * 32, DNA[:32]]))
+    assert [item["score"] is None for item in found["sequences"]["items"]] == [True, False]
+    assert "1 sequences have no score" in found["summary"]["notes"][-1]
+    assert client.get(f"/api/jobs/{found['id']}/sequences/0/track").status_code == 200

@@ -22,7 +22,7 @@ def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
     if widths is None and (model.lengths[:, 0] == model.lengths[:, 2]).all():
         widths = tuple(model.lengths[:, 1].tolist())
     opened = open_genome(genome, model.provenance.seed)
-    return Cutter(opened, widths, skip_missing)
+    return Cutter(opened, widths, skip_missing, resizes=model.provenance.window is not None)
 
 
 def predict(model: Model, rows: Rows, cutter: Cutter | None = None) -> Iterator[TableColumns]:

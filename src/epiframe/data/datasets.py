@@ -33,7 +33,7 @@ def fasta(
 
     Labelled headers are iLearnPlus's, `>name|1|training`, or the label alone, `>1`.
     """
-    request = Request(count_from=count_from, parts=1)
+    request = Request(count_from=count_from)
     if positive and negative and not (path or labels):
         files = (
             of_class(read(positive, request).rows, "1"),

@@ -32,6 +32,7 @@ from epiframe.data.formats import (
 from epiframe.data.formats.label_column import numbered_label
 from epiframe.data.formats.side_files import side_by_side, with_labels
 from epiframe.data.genome.cutter import Cutter, require_sequences
+from epiframe.data.genome.files import TwoBitGenome
 from epiframe.data.opening import File, Text, open_sheets
 from epiframe.data.request import Request
 from epiframe.data.source import BATCH_BASES, BED_WINDOW, PAIR_WINDOW, Rows, Source, as_examples
@@ -96,6 +97,11 @@ def _open(path: File, request: Request) -> Source:
     if stored:
         refuse_columns(str(path), request)
         return Source(stored.read(path, request), window=PAIR_WINDOW)
+    if TwoBitGenome.recognises(path):
+        raise EpiframeError(
+            f"{path} is a genome. Give a file of regions, such as BED, in its place.",
+            Remedy("cut those from it", "genome", str(path)),
+        )
     if request.cell_line is not None:
         raise EpiframeError(f"{path} has no cell lines, as SPEID's file and EPIVAN's folder have.")
     find, unrecognised = partial(_find, request=request), partial(_unrecognised, request=request)
@@ -105,6 +111,11 @@ def _open(path: File, request: Request) -> Source:
 def _unrecognised(text: Text, request: Request) -> EpiframeError:
     if not (cells := likeliest_header(text)):
         return EpiframeError(f"{text.name} is empty.")
+    if b"\n>" in text.head:
+        return EpiframeError(
+            f"{text.name} starts with {text.first_line[:30].decode(errors='replace')!r}, above its "
+            "first FASTA header. Remove that, or give it a header such as '>name'."
+        )
     return table.unrecognised(Header(text.name, cells), request)
 
 
@@ -171,11 +182,7 @@ def _records(rows: Rows, text: Text, request: Request, placed: bool) -> Source:
 def _positional(layout: Layout, line: Line, request: Request) -> Source:
     """A format whose columns are known by their order. A line above may still name them."""
     first, width = line.first_row(), max(len(line.cells), 12)
-    if (label := numbered_label(request)) is not None:
-        if not 0 <= label < len(line.cells):
-            raise EpiframeError(
-                f"{line.text.name} has no column {label + 1}, but {len(line.cells)}."
-            )
+    if (label := numbered_label(line, request)) is not None:
         chosen = {role: name for role, name in request.chosen.items() if role != "label"}
         layout, request = replace(layout, label=label), replace(request, chosen=chosen)
     names = next((own.cells for own in first.above()[-1:] if len(own.cells) == len(line.cells)), [])

@@ -18,7 +18,7 @@ NAMES = {
     "chrom": ("chrom", "chr", "chromosome", "seqnames", "chr_id", "chromosome/scaffold_name"),
     "start": ("start", "chromstart"),
     "end": ("end", "chromend", "stop"),
-    "strand": ("strand",),
+    "strand": ("strand", "orientation"),
     "position": ("pos", "position", "base_pair_location", "bp", "chr_pos", "genpos"),  # from 1
     "region": ("region", "locus", "location", "coordinates", "position"),  # chr1:100-300
     "summit": ("abs_summit", "summit"),
@@ -62,7 +62,7 @@ _MARKS = (
 # Other programs' names for the start and end of each part.
 _ENDS = ((("x1", "s1"), ("x2", "e1")), (("y1", "s2"), ("y2", "e2")))
 MIDPOINTS = ("fragmentmid1", "fragmentmid2")  # FitHiC's
-_SITES = ("targetgenetss", "tss")  # one base, on the enhancer's chromosome, as ABC writes it
+_SITES = ("targetgenetss",)  # one base, on the enhancer's chromosome, as ABC writes it
 
 
 class PlaceColumns(NamedTuple):

@@ -23,7 +23,7 @@ def split(
     i = row = line = 0
     while i < len(text):
         begin, first_line, separator, column, count = i, line, delimiter, 0, 0
-        while loose and (text[i] == _SPACE or text[i] == _TAB):
+        while text[i] == _SPACE:
             i += 1
         comment = loose and text[i + (text[i] == _QUOTE)] == _HASH
         if comment:

@@ -17,7 +17,8 @@ _MOST_CELLS = 1 << 15  # of a header
 _LINE = re.compile(rb"(?m)^(?!\"?##).+")
 # Headers recur in files that were joined. One that reorders VCF's columns is left to be refused.
 _NOT_DATA = re.compile(
-    rb"(?i)\n(?:track|browser|chr|chrom1?|chromosome|seqnames)(?=[ \t,;\n])(?!.pos.(?!id.ref))"
+    rb"(?i)\n(?:track|browser|chr|chrom1?|chromosome|seqnames)(?=[ \t,;\n])"
+    rb"(?![ \t,;]+\d|.pos.(?!id.ref))"
 )
 
 

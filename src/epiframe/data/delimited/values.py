@@ -17,7 +17,11 @@ STRANDS = {
     **dict.fromkeys(("-", "-1", "\u2212", "minus", "reverse", "rev", "r"), "-"),
 }
 GAPS = ("", ".", "na", "nan", "n/a", "#n/a", "null")
-_PLAIN_PLACE = re.compile(r"(?ma)^([\w.]+):(\d{1,12})-(\d{1,12})(?:\(([-+])\))?$")
+# The commonest spellings, which are read in one pass over all names.
+_PLAIN_PLACES = (
+    re.compile(r"(?ma)^([\w.]+):(\d{1,12})-(\d{1,12})(?:\(([-+])\))?$"),
+    re.compile(r"(?mai)^(chr[a-z\d]+)_(\d{1,12})_(\d{1,12})()$"),
+)
 _MAYBE_PLACE = re.compile(r"[-_](?<=[\d,][-_])\d")
 
 
@@ -58,7 +62,8 @@ def spelled_places(names: Sequence[str]) -> Places:
     """The places that names such as `chr1:100-300` spell, and `NOWHERE` for the others."""
     if not _MAYBE_PLACE.search(joined := "\n".join(names)):
         return Places.nowhere(len(names))
-    if len(plain := _PLAIN_PLACE.findall(joined)) == len(names) == joined.count("\n") + 1:
+    plain = _PLAIN_PLACES[":" not in names[0]].findall(joined)
+    if len(plain) == len(names) == joined.count("\n") + 1:
         chrom, start, end, strand = zip(*plain, strict=True)
         bases = np.fromiter(map(int, start + end), np.int64).reshape(2, -1)
         if (bases[0] < bases[1]).all():

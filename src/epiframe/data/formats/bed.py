@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -24,25 +25,24 @@ _LEAST_DNA = 20  # bases; a shorter word could be a name or an allele
 def layout(line: Line, request: Request) -> Layout | None:
     cells = line.cells
     if is_place(cells):
-        dna = [i for i, cell in enumerate(cells) if len(cell) >= _LEAST_DNA and is_dna(cell)]
+        dna = [i for i, cell in enumerate(cells) if is_dna(cell, _LEAST_DNA)]
         places = (PlaceColumns(0, 1, 2),)
-        return Layout("BED", tuple(dna[:1]), places, window=BED_WINDOW, finish=_finish)
+        finish = partial(_finish, min(dna, default=None))
+        return Layout("BED", tuple(dna[:1]), places, window=BED_WINDOW, finish=finish)
     if is_place(cells[1:]) and cells[4:] and cells[4] in ("+", "-", "."):
         places = (PlaceColumns(1, 2, 3, 4),)
         return Layout("HOMER", (), places, count_from=1, id=0, window=BED_WINDOW)
     return None
 
 
-def _finish(grid: Grid, rows: Examples) -> Examples:
+def _finish(dna: int | None, grid: Grid, rows: Examples) -> Examples:
     strands, names = np.full(len(grid), "."), grid.texts(3)
     if grid.counts.max() > 5:
         strands = translated(grid.texts(5), _STRANDS, ".")
     for column in (3, 4):  # people leave out the name or the score
         for sign in "+-":
             strands[(grid.letters(column) == ord(sign)) & (strands == ".")] = sign
-    unnamed = (names == "") | np.isin(grid.letters(3), list(b"+-.*"))
-    unnamed |= (grid.stops - grid.starts)[:, 3] == rows.places.lengths[:, 0].clip(_LEAST_DNA)
-    unnamed[unnamed] = [len(name) < 2 or is_dna(name) for name in names[unnamed]]
+    unnamed = (names == "") | np.isin(grid.letters(3), list(b"+-.*")) | (dna == 3)
     places = (array[unnamed, 0].tolist() for array in rows.places.arrays[:3])
     names[unnamed] = objects(map("{}:{}-{}".format, *places))
     rows = replace(rows, ids=names, places=replace(rows.places, strand=strands[:, None]))

@@ -12,16 +12,22 @@ from epiframe.errors import EpiframeError, Remedy
 _MOST_SPELLINGS = 8  # a column with more different values holds no label
 
 
-def numbered_label(request: Request) -> int | None:
+def numbered_label(line: Line, request: Request) -> int | None:
     """The column, where the request gives its number."""
     name = request.chosen.get("label") or request.preferred.get("label", "")
-    return int(name) - 1 if name.isdecimal() else None
+    if name.isdecimal() and 1 <= int(name) <= len(line.cells):
+        return int(name) - 1
+    if name.isdecimal() and request.labelled:
+        raise EpiframeError(f"{line.text.name} has no column {name}, but {len(line.cells)}.")
+    return None
 
 
 def find_label(line: Line, columns: Sequence[int], request: Request) -> int | None:
     """The one of these columns that holds two classes."""
-    if "label" in request.chosen or numbered_label(request) is not None or not columns:
-        return numbered_label(request)
+    if (label := numbered_label(line, request)) is not None or "label" in request.chosen:
+        return label
+    if not columns:
+        return None
     values = {column: Counter[str]() for column in columns}
     for grid in line.grids(max(columns) + 1, loose=True):
         for column, seen in values.items():

@@ -15,10 +15,13 @@ _DNA = re.compile(f"[-{LETTERS} ]+", re.IGNORECASE)
 _LEAST_BASES = 8  # beside other cells; a shorter word, such as "cat", may be a name
 
 
-def is_dna(cell: str) -> bool:
+def is_dna(cell: str, least: int = 1) -> bool:
     """Mostly plain bases, which tells it from words such as "DNA"."""
     start = cell[:1000].upper()
-    return bool(_DNA.fullmatch(start)) and 5 * sum(map(start.count, "ACGTUN- ")) >= 4 * len(start)
+    # In a long one, a stray letter is left for the check of letters, which names it.
+    is_spelled = _DNA.fullmatch(start) or (len(start) >= 20 and start.isalpha())
+    is_plain = 5 * sum(map(start.count, "ACGTUN- ")) >= 4 * len(start)
+    return bool(is_spelled) and is_plain and len(cell) >= least
 
 
 def layout(line: Line, request: Request) -> Layout | None:

@@ -9,7 +9,6 @@ from epiframe.data.delimited.splitting import Line
 from epiframe.data.formats import plain
 from epiframe.data.formats.label_column import find_label
 from epiframe.data.request import Request
-from epiframe.data.source import BED_WINDOW, PAIR_WINDOW
 from epiframe.errors import EpiframeError, Remedy
 
 
@@ -27,7 +26,6 @@ def layout(line: Line, request: Request) -> Layout | None:
         count_from=count_from(line.text.name, request),
         label=find_label(line, range(len(places), len(line.cells)), request),
         id=0,
-        window=BED_WINDOW if len(places) == 1 else PAIR_WINDOW,
     )
 
 

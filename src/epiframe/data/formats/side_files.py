@@ -8,7 +8,7 @@ import numpy as np
 
 from epiframe.core.examples import Examples
 from epiframe.core.places import Places
-from epiframe.core.texts import objects
+from epiframe.core.texts import objects, repeated
 from epiframe.data.opening import File, open_text
 from epiframe.errors import EpiframeError
 
@@ -76,11 +76,9 @@ def side_by_side(paths: Sequence[File], files: Sequence[Iterator[Examples]]) -> 
         if (placed := np.all([own.is_placed for own in parts], axis=0)).any():
             places = Places.joined([own.places for own in parts], np.hstack)
             places = places.where(placed[:, None], Places.nowhere(*places.shape))
-        origins = zip(*(map(own.origin, range(count)) for own in parts), strict=True)
-        rows = replace(
-            parts[0], origins=objects(map(" and ".join, origins)), lines=np.full(count, -1)
-        )
-        yield replace(rows, places=places).with_sequences([own.part(0) for own in parts])
+        origin = f"{' and '.join(map(str, paths[1:]))} beside {parts[0].origins[0]}"
+        rows = replace(parts[0], origins=repeated(origin, count), places=places)
+        yield rows.with_sequences([own.part(0) for own in parts])
         waiting, seen = [own[count:] for own in waiting], seen + count
     if any(sizes):
         raise EpiframeError(

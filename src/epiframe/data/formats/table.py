@@ -1,9 +1,10 @@
 """Tables whose header names their sequences or coordinates: users' own, and many programs'."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from epiframe.core.rows import part_names
 from epiframe.data.delimited.grid import NO_NUMBER, Grid
 from epiframe.data.delimited.header import MIDPOINTS, NAMES, Header, PlaceColumns
 from epiframe.data.delimited.layout import Layout
-from epiframe.data.delimited.splitting import Line, is_header_like
-from epiframe.data.delimited.values import positions
+from epiframe.data.delimited.splitting import Line, is_header_like, readings
+from epiframe.data.delimited.values import is_place, positions
 from epiframe.data.formats import bed, bedpe, regions
+from epiframe.data.formats.plain import is_dna
 from epiframe.data.request import Request
 from epiframe.data.source import BED_WINDOW
 from epiframe.errors import EpiframeError, Remedy
@@ -26,14 +28,19 @@ def recognises(line: Line, request: Request) -> bool:
         layouts = _layouts(Header(each.text.name, each.cells), each, request)
         return len(each.cells) if layouts and is_header_like(each) else 0
 
-    # A title such as "Sequence" may stand above the header.
-    return bool(own := width(line)) and all(width(each) <= own for each in line.following())
+    if not (own := width(line)):
+        return False
+    # A title such as "Sequence" may stand above the header, and BED's may name only some columns.
+    is_title = any(width(each) > own for each in islice(readings(line.text, line.stop), 10))
+    is_partial = any(len(each.cells) > own and is_place(each.cells) for each in line.following())
+    return not (is_title or is_partial)
 
 
 def read(line: Line, request: Request) -> tuple[Layout, Iterator[Grid]]:
     cells, first = line.cells, next(line.grids(len(line.cells) + 1, below=True), None)
-    if first is not None and (first.counts > len(cells)).all():  # R gives row names no title
-        cells = ["", *cells]
+    is_wider = first is not None and (first.counts > len(cells)).all()
+    if first is not None and is_wider and not is_dna(first.row(0)[0], least=8):
+        cells = ["", *cells]  # R gives row names no title
     header, grids = Header(line.text.name, cells), line.body(len(cells))
     layouts = _layouts(header, replace(line, cells=cells), request)
     if len(layouts) > 1:
@@ -111,32 +118,30 @@ def _column(header: Header, role: str, request: Request) -> int | None:
 
 def _layouts(header: Header, line: Line, request: Request) -> list[Layout]:
     """Those with DNA, or else the one that has coordinates alone."""
-    pair, count_from = header.pair(), header.count_from
-    single = header.element()
-    if not single and (single := header.point()):
-        count_from = 1
-    if not single and (region := header.role("region")) is not None:
-        below = (each.cells for each in line.following() if each.delimiter == line.delimiter)
-        if any(parse_place("".join(cells[region : region + 1])) for cells in below):
-            single = PlaceColumns(region)
-    placed = {
-        1: Layout(places=(single,) if single else (), count_from=count_from),
-        2: Layout(places=pair or (), count_from=header.count_from),
-    }
+    single, pair, count_from = header.element(), header.pair(), header.count_from
+    places = {1: (single,) if single else (), 2: pair or ()}
     roles, layouts = {*request.chosen, *request.preferred}, []
     for parts in [n for n in (1, 2) if roles & set(part_names(n))] or [1, 2]:
         found = [_column(header, role, request) for role in part_names(parts)]
         if len(columns := tuple(each for each in found if each is not None)) == parts:
-            layouts.append(replace(placed[parts], sequences=columns))
-    return layouts or [own for own in (placed[2], placed[1]) if own.places][:1]
+            layouts.append(Layout(sequences=columns, places=places[parts], count_from=count_from))
+    if layouts:
+        return layouts
+    if own := (request.parts == 1 and places[1]) or places[2] or places[1]:
+        return [Layout(places=own, count_from=count_from)]
+    if point := header.point():
+        return [Layout(places=(point,), count_from=1)]
+    if (region := header.role("region")) is None:
+        return []
+    below = (each.cells for each in line.following() if each.delimiter == line.delimiter)
+    spelled = any(parse_place("".join(cells[region : region + 1])) for cells in below)
+    return [Layout(places=(PlaceColumns(region),))] * spelled
 
 
 def _as_peaks(layout: Layout, header: Header, first: Grid, request: Request) -> Layout:
     """With what the first rows tell of how positions count, and with any summit."""
     (place,) = layout.places
     if place.start is None:
-        if layout.sequences:  # the DNA is there, and its place only relates it to other rows
-            return layout
         return replace(layout, count_from=regions.count_from(first.where(0), request))
     if place.end is not None and (width := header.role("width")) is not None:
         extra = (
@@ -144,9 +149,13 @@ def _as_peaks(layout: Layout, header: Header, first: Grid, request: Request) -> 
         )
         if np.ptp(extra) == 0 and extra[0] in (0, 1):
             layout = replace(layout, count_from=int(extra[0]))
-    if place == (0, 1, 2, 5) and any(
-        word in "".join(header.keys[9:10]) for word in ("peak", "summit")
-    ):
+    if list(place) == [0, 1, 2, None]:  # BED's own order, under other names
+        for column in range(3, min(6, first.width)):
+            signs = set(first.letters(column).tolist())
+            if signs <= set(b"+-.*") and signs & set(b"+-") and column not in layout.used:
+                layout = replace(layout, places=(place := place._replace(strand=column),))
+    is_narrow_peak = re.search(r"peak|summit|^\D{0,8}10$", "".join(header.keys[9:10]))
+    if place[:3] == (0, 1, 2) and is_narrow_peak and not layout.count_from:
         return replace(layout, finish=bed.with_summits, window=BED_WINDOW)
     if (summit := header.role("summit")) is not None:
         count_from = layout.count_from if request.count_from is None else request.count_from

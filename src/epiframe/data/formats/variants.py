@@ -21,11 +21,12 @@ from epiframe.errors import EpiframeError
 
 _BASES = f"[{alphabet.LETTERS}]+"
 _IS_BASES = re.compile(_BASES, re.IGNORECASE).fullmatch
+_IS_PLAIN = re.compile("[ACGTN][ACGTN,]*", re.IGNORECASE).fullmatch  # "snv" is IUPAC too
 _BOTH = re.compile(f"({_BASES})[/>|]([\\w,/]+)", re.IGNORECASE)  # A/G
 _SPELLED = re.compile(
     f"([\\w.]+?)[-_:](\\d{{1,12}})[-_:]({_BASES})[-_:/>]({_BASES})(_b\\d\\d)?", re.IGNORECASE
 )
-_VCF = ["chrom", "pos", "id", "ref", "alt"]
+_VCF = ["chrom", "pos", "id", "ref", "alt", "qual"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class _Columns:
 def find(text: Text) -> Iterator[Alleles] | None:
     """The alleles, if it is a file of variants. The lines may be in any order."""
     for line in readings(text):
-        if Header("", line.cells[:5]).keys == _VCF and line.is_comment:
+        if line.is_comment and Header("", line.cells[:6]).keys in (_VCF, _VCF[:5]):
             grids, columns = line.grids(5, loose=True, below=True), _Columns(0, 1, 3, 4, 2)
         elif (named := _named(line)) and is_header_like(line):
             grids, columns = line.body(), named
@@ -124,7 +125,7 @@ def _positional(line: Line) -> _Columns | None:
     start, end, bases = (
         position(cells[1]),
         position(cells[2]),
-        [bool(_IS_BASES(c)) for c in cells[:8]],
+        [bool(_IS_PLAIN(c)) for c in cells[:8]],
     )
     if start < 0:
         is_bim = position(cells[3]) >= 0 and cells[2][:1].isdecimal() and (bases[4] or bases[5])
@@ -134,7 +135,7 @@ def _positional(line: Line) -> _Columns | None:
             name = 3 if ref > 3 else 5 - (not bases[3])
             if (bases[ref] and cells[ref + 1][:1].isalpha()) or _BOTH.fullmatch(cells[ref]):
                 return _Columns(0, 1, ref, ref + 1 if bases[ref] else None, name, end=2)
-    elif bases[3] and cells[4] and not (bases[2] and not bases[4]):
+    elif _IS_BASES(cells[3]) and cells[4] and not (bases[2] and not bases[4]):
         return _Columns(0, 1, 3, 4, 2)
     elif bases[2] and bases[3]:
         return _Columns(0, 1, 2, 3)

@@ -7,7 +7,7 @@ import numpy as np
 from epiframe.core.sequences import Sequences
 from epiframe.data.formats.variants import Alleles
 from epiframe.data.genome.cutter import SKIP
-from epiframe.data.genome.windows import Genome, cut, is_present, why_missing
+from epiframe.data.genome.windows import Genome, cut, cut_one, is_present, why_missing
 from epiframe.errors import EpiframeError
 
 # The bases that each IUPAC code stands for. N is left out, as it marks a gap in the assembly.
@@ -15,6 +15,7 @@ _MEANINGS = {
     "R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC",
     "B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG",
 }  # fmt: skip
+_IN_GAP = 20  # with this many unknown bases around it, not even the allele N can be scored
 
 
 def in_genome(alleles: Alleles, genome: Genome, skip_missing: bool) -> Alleles:
@@ -56,9 +57,11 @@ def _agrees(alleles: Alleles, genome: Genome) -> np.ndarray:
     rows = np.flatnonzero(agrees)
     theirs, ours = cut(genome, places[rows]), Sequences.of(alleles.ref[rows])
     agrees[rows] = theirs.hashes() == ours.hashes()
-    # Where a genome has an ambiguous letter, VCF has one of the bases that it stands for.
-    for index in np.flatnonzero((theirs.unknown() > 0) & ~agrees[rows]):
-        letters = genome.fetch(*places.at(rows[index])[:3]).upper()
-        pairs = zip(ours[index], letters, strict=True)
-        agrees[rows[index]] = all(base in _MEANINGS.get(code, code) for base, code in pairs)
+    for index in np.flatnonzero(theirs.unknown()):
+        place = places.at(rows[index])
+        if not cut_one(genome, place.centred(_IN_GAP + place.end - place.start)).strip("N"):
+            agrees[rows[index]] = False
+        elif not agrees[rows[index]]:  # for an ambiguous letter, VCF has a base that it stands for
+            pairs = zip(ours[index], genome.fetch(*place[:3]).upper(), strict=True)
+            agrees[rows[index]] = all(base in _MEANINGS.get(code, code) for base, code in pairs)
     return np.asarray(agrees)

@@ -34,6 +34,7 @@ class Cutter:
     genome: Genome
     widths: Sequence[int] | None  # one, or one for each part; none cuts the elements as they are
     skip_missing: bool
+    resizes: bool = True  # whether the widths hold for rows that have DNA of their own, too
     _edited: int = 0  # sequences so far that differ from the genome
     _first_edited: str = ""
 
@@ -45,7 +46,7 @@ class Cutter:
         has_dna = rows.n_parts == windows.shape[1] and not isinstance(self.genome, DecoyGenome)
         needed = np.ones(windows.shape, bool)
         if has_dna:
-            needed = (rows.lengths() != windows.lengths) & bool(self.widths)
+            needed = (rows.lengths() != windows.lengths) & bool(self.widths and self.resizes)
         if (long := needed & present & (windows.lengths > LONGEST_WINDOW)).any():
             raise EpiframeError(
                 f"{rows.places[long].at(0)} is longer than the limit of {LONGEST_WINDOW:,} bases.",
