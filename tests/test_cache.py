@@ -66,14 +66,18 @@ def test_a_damaged_entry_is_computed_again(damage, fits, monkeypatch):
     first = epiframe.run(settings := [*write_table(), *POOL])
     entries = [*Path("cache").glob("*/*.h5"), *Path("cache").glob("*/*.pickle")]
     assert len(entries) == 2 + 4
-    if damage == "none":
-        monkeypatch.setattr(Kmer, "encode", None)
+    encoded, matrices = [], cache.Cache.matrices
+
+    def watched(self, encoders, inputs, compute):
+        return matrices(self, encoders, inputs, lambda some: encoded.extend(some) or compute(some))
+
+    monkeypatch.setattr(cache.Cache, "matrices", watched)
     for entry in entries * (damage != "none"):
         content = bytearray(entry.read_bytes())
         content[len(content) // 2] ^= 1
         entry.write_bytes({"empty": b"", "cut": content[:100], "flipped": content}[damage])
     assert epiframe.run(settings).predictions == first.predictions
-    assert len(fits) == (12 if damage == "none" else 24)
+    assert (len(fits), len(encoded)) == ((12, 0) if damage == "none" else (24, 2))
 
 
 def test_an_interrupted_run_goes_on(monkeypatch, fits):

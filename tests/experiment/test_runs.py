@@ -11,6 +11,7 @@ from support import cli, labelled_dna, random_dna, read_tsv, write_fasta, write_
 import epiframe
 from epiframe.core.alphabet import reverse_complement
 from epiframe.errors import EpiframeError
+from epiframe.learners import Logistic
 
 METRICS = {"auroc", "aupr", "f1", "accuracy", "mcc", "sensitivity", "specificity"}
 QUICK = ["model=lr", "encoder.k=[2,4]"]
@@ -116,15 +117,21 @@ def test_both_strands_get_one_score():
         assert np.allclose(model.predict_proba(probe), reverse, atol=1e-9) == same
 
 
-def test_balance_weights_the_rare_class():
+def test_balance_weights_the_rare_class_in_the_fit_and_not_in_the_scores(monkeypatch):
+    shares, fit = set(), Logistic._fit
+
+    def watched(self, X, y, weights):
+        shares.add(round(np.average(y, weights=weights), 1))
+        fit(self, X, y, weights)
+
+    monkeypatch.setattr(Logistic, "_fit", watched)
     sequences, _ = labelled_dna(3000, classes=1)
     pd.DataFrame({"seq": sequences, "label": np.arange(3000) % 10 == 0}).to_csv("rare.csv")
     settings = ["dataset=table", "dataset.path=rare.csv", "model=lr", "encoder.k=1"]
-    means = [
-        np.mean(epiframe.run([*settings, f"balance={balance}"]).predictions["score"])
-        for balance in ("none", "weights")
-    ]
-    assert means == pytest.approx([0.1, 0.5], abs=0.03)
+    for balance, share in (("none", 0.1), ("weights", 0.5)):
+        shares.clear()
+        scores = epiframe.run([*settings, f"balance={balance}"]).predictions["score"]
+        assert (shares, np.mean(scores)) == ({share}, pytest.approx(0.1, abs=0.03))
 
 
 def test_with_no_ensemble_the_best_member_is_kept():
@@ -236,3 +243,13 @@ def test_a_sequence_too_short_for_the_encoder_is_named():
 def test_every_learner_learns_from_forty_rows(model):
     settings = [*write_table(rows=40, length=24), f"model={model}", "encoder.k=2"]
     assert epiframe.run(settings).metrics["test"]["auroc"] > 0.7
+
+
+def test_a_lone_member_s_last_fit_runs_beside_its_folds(monkeypatch):
+    rows, fit = [], Logistic._fit
+    monkeypatch.setattr(
+        Logistic, "_fit", lambda s, X, *more: (rows.append(len(X)), fit(s, X, *more))
+    )
+    result = epiframe.run([*write_table(), *QUICK, "n_jobs=2"])
+    assert len(rows) == 6
+    assert result.metrics["rows"]["train"] in rows[:-1]

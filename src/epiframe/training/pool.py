@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from epiframe import progress, threads
+from epiframe import cluster, progress, threads
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
 from epiframe.core.protocols import DescribesMembers, Space, offers
@@ -91,7 +91,10 @@ def train_pool(
 ) -> TrainedPool:
     labels = task.rows.labels
     validator = Validator(task, recipe.tuner, recipe.metric, recipe.seed, title)
-    with stopwatch("fit"):
+    # A lone untuned member is sure to be kept, so its last fit need not wait for its folds.
+    is_sure = len(members) == 1 and recipe.tuner.name == "none"
+    last_fit = partial(fit_member, task, members[0]) if is_sure else None
+    with stopwatch("fit"), cluster.when_idle(last_fit) as early:
         found = (
             validator.within(recipe.budget, members, recipe.ensemble)
             if recipe.budget
@@ -119,7 +122,9 @@ def train_pool(
 
         def refit(member: Member) -> FittedMember:
             with watches[member]("refit"):
-                fitted = task.remember(member, "fit", lambda: task.run(fit_member, [member])[0])
+                fitted = task.remember(
+                    member, "fit", lambda: (early or task.run(fit_member, [member]))[0]
+                )
             advance(1)
             return replace(fitted, name=member.name)
 
