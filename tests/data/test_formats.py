@@ -78,6 +78,8 @@ LABELLED = {
     "R with tabs": f'"sequence" "label"\n"a" "{A}" TRUE\n"b" "{B}" FALSE\n',
     "a title that is a name": f"Sequence\nMy~sequence~data\nsequence,label\n{A},1\n{B},0\n",
     "headers that are labels": f">1\n{A}\n>0\n{B}\n",
+    "headers that end in labels": f">a|1\n{A}\n>b~label=0\n{B}\n",
+    "a title and no header": f"My~data\n{A},1\n{B},0\n",
     "FASTQ": f"@a|1|training\n{A}\n+\n{'@' * 60}\n@b|0|training\n{B}\n+\n{'I' * 60}\n",
 }
 
@@ -116,6 +118,23 @@ def test_dna_as_it_is_pasted(text, sequences):
     assert [row.sequences[0] for row in read_rows(write(text))] == sequences
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"sequence\n{in_words(A, 6, 3)}\n", "line 2.*words that overlap"),
+        (f"sequence\n{in_words(A, 6, 1)[:-1]}\n", "line 2.*words that overlap"),
+        (f"{A[:30]}E{A[30:]}\n{B}\n", "line 1.*'E' at position 31"),
+        (f"My~data,~again\n>a\n{A}\n", "above its first FASTA header"),
+        ("chr1 5 9 chr1 950 900\n", "line 1.*no BEDPE line"),
+        ("chrom start end strand\nchr1 5 9 up\n", "line 2: the strand is 'up'"),
+        (f"@a\n{A}\n+\n{A}\n@b\n{B}\n", "line 5 starts no whole FASTQ read"),
+    ],
+)
+def test_what_is_unclear_is_refused(text, message):
+    with pytest.raises(EpiframeError, match=message):
+        read_rows(write(text))
+
+
 def test_parquet_and_sheets(model):
     frame = pd.DataFrame({"sequence": [A, B], "label": [1, 0], "tokens": [[1], [2]]})
     frame.assign(tissue=pd.Categorical(["a", 'b\t"'])).to_parquet("rows.parquet")
@@ -142,6 +161,8 @@ ELEMENTS = {
     "HOMER": "#~peaks\n#PeakID chr start end strand score\np chr1 1001 1060 + 5\n",
     "HOMER, annotated": "PeakID~(cmd=a.pl~x) Chr Start End Strand\np chr1 1001 1060 +\n",
     "HOMER, no header": "p chr1 1001 1060 +\n",
+    "Picard": "@HD VN:1.0\n@SQ SN:chr1 LN:9000\nchr1 1001 1060 + p\n",
+    "a name and two numbers": "chr1 1000 1060 p 10 35\n",
     "GRanges": '"","seqnames","start","end","width","strand"\n"1","chr1",1001,1060,60,"*"\n',
     "a width": "chrom start end width\nchr1 1001 1060 60\n",
     "a width, from 0": "seqnames start end width\nchr1 1000 1060 60\n",

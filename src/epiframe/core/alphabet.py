@@ -40,8 +40,7 @@ def canonical(text: str) -> str:
     if "?" not in (letters := _translated(text)):
         return letters
     words = _without_numbers(text.split())
-    if _overlap(words):
-        words = [words[0], *(word[-1] for word in words[1:])]
+    words = _without_overlaps(words)
     joined = "".join(words)
     padded = joined.lstrip("-").rjust(len(joined), "N").rstrip("-").ljust(len(joined), "N")
     if "?" in (letters := _translated(padded)):
@@ -65,11 +64,18 @@ def _without_numbers(words: list[str]) -> list[str]:
     return [word for word in words if not word.isdecimal()] if counting else words
 
 
-def _overlap(words: list[str]) -> bool:
-    """Whether each word is the one before, moved by a base, as DNABERT writes a sequence."""
-    k = len(words[0]) if words else 0
-    enough = k < 10 and (k - 1) * (len(words) - 1) >= 4  # blocks of ten are GenBank's
-    return enough and all(len(b) == k and a[1:] == b[:-1] for a, b in pairwise(words))
+def _without_overlaps(words: list[str]) -> list[str]:
+    """DNABERT writes a sequence as k-mers, each the one before moved by a base."""
+    k, pairs = len(words[0]) if words else 0, len(words) - 1
+    if k >= 10 or (k - 1) * pairs < 4:  # blocks of ten are GenBank's
+        return words
+    for step in range(1, k // 2 + 1):
+        moved = sum(len(b) == k and a[step:] == b[:-step] for a, b in pairwise(words))
+        if step == 1 and moved == pairs:
+            return [words[0], *(word[-1] for word in words[1:])]
+        if moved >= max(4, 0.75 * pairs):
+            raise ValueError("has words that overlap, but not as k-mers do. Give it as one word.")
+    return words
 
 
 def reverse_complement(sequence: str) -> str:

@@ -132,5 +132,5 @@ def parse_place(name: str) -> Place | None:
 @lru_cache(1 << 10)
 def chromosome_key(name: str) -> str:
     """One spelling for `chr1`, `Chr1` and `1`, and for `chrM` and `MT`."""
-    key = name.lower().removeprefix("chr")
+    key = name.lower().removeprefix("chr").removesuffix(".0")  # pandas may write 1.0
     return "m" if key == "mt" else key

@@ -148,12 +148,15 @@ def _find(text: Text, request: Request) -> Callable[[], Source] | None:
         if kind.recognises(text):
             return partial(_records, kind.read(text), text, request, kind is gtf)
     for line in readings(text):
+        if line.cells[0].startswith(">") and len(line.cells) == 1:  # FASTA, below something else
+            return None
         if table.recognises(line, request):
             return lambda: _rows(*table.read(line, request), request)
         for each in () if line.is_comment else _BY_POSITION:
             if layout := each.layout(line, request):
-                # DNA under a line that is not DNA has a header, whose names are unknown.
-                if each is plain and line.above():
+                # DNA under a line of as many cells has a header, whose names are unknown.
+                sizes = [len(x.cells) for x in line.above() if x.delimiter == line.delimiter]
+                if each is plain and len(line.cells) in sizes:
                     return None
                 return partial(_positional, layout, line, request)
     return None

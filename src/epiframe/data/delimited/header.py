@@ -45,20 +45,10 @@ FROM_ONE = {
 
 # A pair's columns are those above with a part's mark, which stands for the braces.
 _MARKS = (
-    ("enhancer_{}", "{}_enhancer", "{}1", "{}_1", "{}a", "{}_a", "bin1_{}"),
-    (
-        "promoter_{}",
-        "{}_promoter",
-        "{}2",
-        "{}_2",
-        "{}b",
-        "{}_b",
-        "bin2_{}",
-        "{}tss",
-        "{}_tss",
-        "tss_{}",
-    ),
-)
+    ("enhancer_{}", "{}_enhancer", "{}1", "{}_1", "{}a", "{}_a", "bin1_{}", "otherend_{}"),
+    ("promoter_{}", "{}_promoter", "{}2", "{}_2", "{}b", "{}_b", "bin2_{}", "bait_{}",
+     "{}tss", "{}_tss", "tss_{}"),
+)  # fmt: skip
 # Other programs' names for the start and end of each part.
 _ENDS = ((("x1", "s1"), ("x2", "e1")), (("y1", "s2"), ("y2", "e2")))
 MIDPOINTS = ("fragmentmid1", "fragmentmid2")  # FitHiC's

@@ -1,4 +1,4 @@
-"""BED and narrowPeak, and HOMER's peaks, without a header."""
+"""BED, narrowPeak, HOMER's peaks and Picard's intervals, without a header."""
 
 import re
 from dataclasses import replace
@@ -24,6 +24,8 @@ _LEAST_DNA = 20  # bases; a shorter word could be a name or an allele
 
 def layout(line: Line, request: Request) -> Layout | None:
     cells = line.cells
+    if is_place(cells) and line.text.head.startswith((b"@HD", b"@SQ")):  # Picard's interval list
+        return Layout("Picard", (), (PlaceColumns(0, 1, 2, 3),), 1, id=4, window=BED_WINDOW)
     if is_place(cells):
         dna = [i for i, cell in enumerate(cells) if is_dna(cell, _LEAST_DNA)]
         places = (PlaceColumns(0, 1, 2),)

@@ -1,5 +1,6 @@
 """BEDPE, and FitHiC's midpoints, without a header. The first anchor is the enhancer."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,6 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.core.examples import Examples
-from epiframe.core.places import chromosome_key
 from epiframe.data.delimited.grid import Grid
 from epiframe.data.delimited.header import PlaceColumns
 from epiframe.data.delimited.layout import Layout
@@ -19,6 +19,7 @@ from epiframe.data.request import Request
 from epiframe.data.source import PAIR_WINDOW
 
 _NAME = 6  # the column, from 0
+_CHROMOSOME = re.compile(r"chr\w+|\d\d?|[XY]|MT", re.IGNORECASE)
 _LEAST_BIN = 100  # bases; midpoints on a finer grid are those of restriction fragments
 
 
@@ -27,16 +28,23 @@ def layout(line: Line, request: Request) -> Layout | None:
     if len(cells) > 3 and cells[0] == cells[2] and cells[1].isdecimal() and cells[3].isdecimal():
         found = Layout("FitHiC", (), (PlaceColumns(0, 1), PlaceColumns(2, 3)), window=PAIR_WINDOW)
         return replace(found, finish=binned(next(line.grids(4, loose=True)), found))
-    if not (is_place(cells) and is_place(cells[3:])):
-        return None
-    # A name and two numbers may follow a single element too.
-    elsewhere = chromosome_key(cells[0]) != chromosome_key(cells[3])
-    if elsewhere and (request.parts == 1 or cells[5] == "0"):
+    if not (is_place(cells) and len(cells) > 5 and _has_second_anchor(line, request)):
         return None
     label = find_label(line, range(_NAME, max(len(cells), 12)), request)
     places = PlaceColumns(0, 1, 2), PlaceColumns(3, 4, 5)
     finish = partial(_finish, label != _NAME)
     return Layout("BEDPE", (), places, label=label, window=PAIR_WINDOW, finish=finish)
+
+
+def _has_second_anchor(line: Line, request: Request) -> bool:
+    """A name and two numbers may follow a single element too."""
+    cells = line.cells
+    if not is_place(cells[3:]):
+        return cells[0] == cells[3] and cells[4].isdecimal() and cells[5].isdecimal()
+    first = next(line.grids(4, loose=True))
+    if (first.texts(0) == first.texts(3)).any():
+        return True
+    return request.parts != 1 and bool(_CHROMOSOME.fullmatch(cells[3])) and cells[5] != "0"
 
 
 def _finish(named: bool, grid: Grid, rows: Examples) -> Examples:

@@ -48,14 +48,16 @@ def lines_of(block: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def described(headers: list[str], text: Text, lines: np.ndarray, labels: bool) -> Examples:
-    """What headers say of their rows. With `labels`, each header is its row's label."""
+    """What headers say of their rows. With `labels`, each ends in its row's label."""
     spaced = any(map("".join(headers).__contains__, " \t\u00a0"))
     ids = [(own.split(None, 1) or [""])[0] for own in headers] if spaced else headers
     rows = Examples.of(len(ids), ids=objects(ids), origins=text.origin, lines=lines)
     if (places := spelled_places(ids)).known.any():
         rows = replace(rows, places=places.reshape(-1, 1))
-    if labels or "|" not in "".join(headers):
-        return replace(rows, label_texts=rows.ids) if labels else rows
+    if labels:
+        return replace(rows, label_texts=objects(map(_last_word, headers)))
+    if "|" not in "".join(headers):
+        return rows
     endings, codes = factorized(objects(own.partition("|")[2] for own in headers))
     matches = [_ILEARN_HEADER.fullmatch(ending) for ending in endings]
     marks = np.array([match[2].lower() if match else "" for match in matches])
@@ -67,12 +69,15 @@ def described(headers: list[str], text: Text, lines: np.ndarray, labels: bool) -
     )
 
 
-def are_labels(headers: list[str]) -> bool:
-    """Whether they are all like 1 and 0, or are a few small numbers that repeat."""
-    distinct = {own.strip() for own in dict.fromkeys(headers[:1000])}
-    if all(yes_or_no(own) is not None for own in distinct):
+def _last_word(header: str) -> str:
+    return header.rstrip().replace("|", " ").replace("=", " ").rpartition(" ")[2]
+
+
+def _end_in_labels(headers: list[str]) -> bool:
+    """Whether all end in words like 1 and 0, or are a few small numbers that repeat."""
+    if all(yes_or_no(word) is not None for word in {*map(_last_word, headers)}):
         return True
-    return all(map(str.isdecimal, distinct)) and 10 * len(distinct) <= len(headers[:1000])
+    return all(map(str.isdecimal, headers)) and 10 * len({*headers}) <= len(headers)
 
 
 def _chunks(text: Text) -> Iterator[bytes]:
@@ -115,7 +120,7 @@ def _pieces(text: Text) -> Iterator[tuple[Examples, Sequences]]:
             yield rows, found
         if len(heads):
             headers = strings(letters, starts[heads] + 1, stops[heads])
-            labels = are_labels(headers) if labels is None else labels
+            labels = _end_in_labels(headers[:1000]) if labels is None else labels
             rows, own = described(headers, text, line + heads, labels), data[bounds[0] :]
             with rows.naming(0, 1):
                 found = Sequences.from_text(letters, starts[own], stops[own], bounds - bounds[0])
