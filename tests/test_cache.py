@@ -69,7 +69,8 @@ def test_a_damaged_entry_is_computed_again(damage, fits, monkeypatch):
     encoded, matrices = [], cache.Cache.matrices
 
     def watched(self, encoders, inputs, compute):
-        return matrices(self, encoders, inputs, lambda some: encoded.extend(some) or compute(some))
+        noted = encoded if self.is_on else []  # a model's few probe rows pass the cache by
+        return matrices(self, encoders, inputs, lambda some: noted.extend(some) or compute(some))
 
     monkeypatch.setattr(cache.Cache, "matrices", watched)
     for entry in entries * (damage != "none"):

@@ -22,23 +22,23 @@ def finished_jobs(sweep: Path) -> list[Path]:
 def protect_results(output: Path) -> None:
     """Refuse to write over a file of a finished run or sweep, or into MLflow's store."""
     for path in (output.parent.resolve() / output.name, output.resolve()):
-        if owner := _owner(path):
+        if result := _result_at(path):
             raise EpiframeError(
-                f"{output} belongs to {owner}, and -o would overwrite it. Give -o another name."
+                f"{output} is {result}, and -o would overwrite it. Give -o another name."
             )
 
 
-def _owner(path: Path) -> str | None:
+def _result_at(path: Path) -> str | None:
     folder, name = path.parent, path.name.casefold()  # as macOS and Windows compare names
     if name in _run_files(folder):
-        return f"the run in {folder}"
+        return "a run's own file"
     if name in _SWEEP_FILES and finished_jobs(folder):
-        return f"the sweep in {folder}"
+        return "a sweep's own file"
     for parent in path.parents:
         inside = path.relative_to(parent).parts[0].casefold()
         is_stored = parent.name.casefold() == "mlruns" or inside == "artifacts"
         if (is_stored or inside.startswith("mlflow.db")) and (parent / "mlflow.db").exists():
-            return "MLflow's store"
+            return "part of MLflow's store"
     if path.is_file():
         with suppress(OSError), path.open("rb") as file:
             if file.read(16) == b"SQLite format 3\0":  # MLFLOW_TRACKING_URI may name any file
