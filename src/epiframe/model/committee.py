@@ -80,10 +80,10 @@ class TwoLayers:
         return self.target.decide(probabilities)
 
 
-Predictor = Committee | TwoLayers
+Committees = Committee | TwoLayers  # one for each layer
 
 
-def from_layers(layers: list[Committee]) -> Predictor:
+def from_layers(layers: list[Committee]) -> Committees:
     return layers[0] if len(layers) == 1 else TwoLayers(layers)
 
 

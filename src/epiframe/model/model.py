@@ -17,14 +17,14 @@ from epiframe.encoders.batch import as_sequences, reads_rows, width_of
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError, RowError
 from epiframe.evaluation.related.sketch import Sketch
-from epiframe.model.committee import Predictor, plain_scorer
+from epiframe.model.committee import Committees, plain_scorer
 
 _BATCH_ROWS, _BATCH_CELLS, _BATCH_BASES = 4096, 1 << 25, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    predictor: Predictor
+    predictor: Committees
     classes: tuple[str, ...]  # the columns of `predict_proba`; of two, the second is positive
     strand: str
     lengths: np.ndarray  # for each part, the least, median and greatest length in training

@@ -9,8 +9,8 @@ from epiframe.core.examples import Examples
 from epiframe.core.target import target_for
 from epiframe.encoders.features import Features
 from epiframe.model.committee import (
+    Committees,
     Predictions,
-    Predictor,
     from_layers,
     plain_scorer,
 )
@@ -28,7 +28,7 @@ class Trained:
     layer_rows: list[np.ndarray]  # which of the rows each layer learned from
 
     @property
-    def predictor(self) -> Predictor:
+    def predictor(self) -> Committees:
         return from_layers([layer.committee for layer in self.layers])
 
     def predict(self, rows: Examples) -> Predictions:
