@@ -31,6 +31,7 @@ SUBJECTS = [
     "encoders.py",
     "descriptors.py {descriptors}",
     "svm.py",
+    "gkm.py",
     "deepforest.py {deep-forest}",
     "scan.py",
     "streaming.py",

@@ -97,7 +97,7 @@ def test_a_fit_on_pairs_minimises_the_weighted_squared_hinge(both_strands):
     root, costs = np.linalg.cholesky(kernel), 20 * weights * np.where(y, 3, 1)
 
     def objective(w):
-        return costs @ np.maximum(1 - signs * (root @ w[1:] + w[0]), 0) ** 2 + w[1:] @ w[1:]
+        return costs @ np.maximum(1 - signs * (root @ w[1:] + w[0]), 0) ** 2 + w[1:] @ w[1:] / 2
 
     best = minimize(objective, np.zeros(41), tol=1e-9).x
     X = [*zip(first, second, strict=True)]

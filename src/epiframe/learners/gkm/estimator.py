@@ -28,7 +28,8 @@ class GkmSVM(SequenceLearner):
         k: How many of a word's bases are informative. By default all but four, and at least half.
         d: Words with more mismatches add nothing. By default 3, or no limit for "counts".
         kernel: "lsgkm" is ls-gkm's `-t 2`, and "counts" counts shared gapped k-mers (`-t 0`).
-        C: The cost of a row inside the margin, which class and sample weights multiply.
+        C: The cost of a row inside the margin, which class and sample weights multiply. The
+            default behaves like ls-gkm's 1, whose hinge is not squared.
         reverse_complement: True pools the strands, whatever `fit` is told.
         class_weight: None, "balanced", or a weight for each label.
         tol: The solver stops once the weights are this close to the best, relative to their size.
@@ -38,7 +39,7 @@ class GkmSVM(SequenceLearner):
     k: int | None = None
     d: int | None = None
     kernel: str = "lsgkm"
-    C: float = 1.0
+    C: float = 0.75
     reverse_complement: bool | None = None
     class_weight: dict[Any, float] | str | None = None
     tol: float = 0.03
@@ -46,7 +47,7 @@ class GkmSVM(SequenceLearner):
     space: ClassVar[Space] = (
         {"reverse_complement": [None, True]},
         {"l": [8, 9, 10, 11]},
-        {"C": [0.1, 0.3, 1.0, 3.0]},
+        {"C": [0.1, 0.25, 0.75, 2.0]},
     )
 
     def _fit_parts(
@@ -85,8 +86,8 @@ class GkmSVM(SequenceLearner):
 
     def seconds_to_fit(self, rows: float, columns: float) -> float:
         cells, bases = 4 ** (len(self._likeness()) - 1), rows * columns
-        products = 8 + bases**0.5 / 80
-        return float(products * (1.5e-9 * cells + 4e-9 * bases) + 5e-11 * bases * columns)
+        products = 8 + bases**0.5 / 60
+        return float(products * (1.5e-9 * cells + 7e-9 * bases) + 5e-11 * bases * columns)
 
     def freeze(self) -> WordWeights:
         return self.weights_
@@ -115,7 +116,8 @@ def kernel_product(parts: list[Sequences], scales: list[np.ndarray], how: Compar
 
 def _smaller(rows: Sequences, coefficients: np.ndarray, how: Comparison) -> list[np.ndarray]:
     part = [rows.codes, rows.bounds, coefficients.astype(np.float32)]
-    if sum(each.nbytes for each in part) < 4 * 4**how.length * len(coefficients):
+    # A model file holds about three bases in a byte, and a weight in four bytes.
+    if len(rows.codes) / 3 < 4 * 4**how.length * len(coefficients):
         return [each.copy() for each in part]
     return [as_tables(part, how)]
 

@@ -17,7 +17,7 @@ _MOST_STEPS = 1000
 
 def squared_hinge(signs: np.ndarray, costs: np.ndarray) -> Loss:
     def derivatives(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        curvature = costs * (signs * outputs < 1)
+        curvature = 2 * costs * (signs * outputs < 1)
         return curvature * (outputs - signs), curvature
 
     return derivatives
