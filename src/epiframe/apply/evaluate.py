@@ -1,26 +1,52 @@
 """Measures a saved model on labelled rows, keeping apart those that it may know by heart."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from epiframe.core.examples import Examples
+from epiframe.data.datasets import of_class
+from epiframe.data.genome.cutter import Cutter
+from epiframe.data.negatives import peaks
+from epiframe.data.negatives.shuffles import with_shuffles
+from epiframe.data.reader import batches
+from epiframe.data.source import Rows, gathered
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.related.sketch import Recogniser
 from epiframe.model.committee import Predictions
 from epiframe.model.model import Model
 
 
+def beside_shuffles(model: Model, positives: Rows, cutter: Cutter | None) -> Iterator[Examples]:
+    """With their DNA. The seed is training's, so a training row's shuffle is recognised too."""
+    for rows in batches(of_class(positives, model.classes[1], True), model.batch_rows, cutter):
+        rows = Examples.concatenate([rows])  # with no sequences but their own
+        yield from with_shuffles(rows, model.classes[0], model.provenance.seed)
+
+
+def beside_background(model: Model, path: Path, positives: Rows, cutter: Cutter | None) -> Rows:
+    """Each peak gets a matched window of the genome, as in `dataset=bed`."""
+    rows = gathered(of_class(positives, model.classes[1], True))
+    if not (cutter and cutter.widths and rows.places.shape[1] == 1 and rows.is_placed.all()):
+        raise EpiframeError(
+            "Give --negative FILE, or --negative shuffled. Matched negatives are drawn only for "
+            "peaks, with --genome and a model of one length."
+        )
+    drawn = peaks.background(path, rows, [], [], cutter, model.provenance.seed)
+    return [rows, *of_class([drawn], model.classes[0])]
+
+
 def evaluate(model: Model, scored: Iterable[tuple[Examples, np.ndarray]]) -> dict[str, Any]:
     """`test` is on the rows that are unrelated to training, and `all` on every row."""
-    recogniser, batches = model.sketch and Recogniser(model.sketch), []
+    recogniser, kept = model.sketch and Recogniser(model.sketch), []
     for rows, outputs in scored:
         if not (known := ~np.isnan(outputs[:, 0])).all():
             rows, outputs = rows[known], outputs[known]
         related = recogniser.related(rows) if recogniser else np.zeros(len(rows), bool)
-        batches.append((rows.labelled(model.classes).labels, outputs, rows.is_training, related))
-    labels, outputs, marked, related = map(np.concatenate, zip(*batches, strict=True))
+        kept.append((rows.labelled(model.classes).labels, outputs, rows.is_training, related))
+    labels, outputs, marked, related = map(np.concatenate, zip(*kept, strict=True))
 
     def lacking(rows: np.ndarray) -> list[str]:
         return [name for label, name in enumerate(model.classes) if label not in labels[rows]]

@@ -12,6 +12,8 @@ from epiframe.cli.opening import load_model, open_rows, reading_options
 from epiframe.cli.terminal import showing_progress
 from epiframe.errors import EpiframeError
 
+_TYPED = click.core.ParameterSource.COMMANDLINE
+
 
 @click.command()
 @options.model
@@ -67,7 +69,7 @@ def predict(
 @click.argument("inputs", nargs=-1, type=options.FILE)
 @click.option("--labels", type=options.FILE, help="For FASTA: a label a line, or id and label.")
 @click.option("--positive", type=options.FILE, help="A file of the positive class.")
-@click.option("--negative", type=options.FILE, help="A file of the negative class.")
+@click.option("--negative", metavar="PATH", help="A file of the negative class, or `shuffled`.")
 @click.option("-o", "--output", type=options.FILE, help="Also write the metrics there, as JSON.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
 @options.enhancers
@@ -83,7 +85,7 @@ def evaluate(
     inputs: tuple[Path, ...],
     labels: Path | None,
     positive: Path | None,
-    negative: Path | None,
+    negative: str | None,
     output: Path | None,
     as_json: bool,
     enhancers: Path | None,
@@ -97,13 +99,16 @@ def evaluate(
 
     INPUTS is anything that training takes with its labels; FASTA needs --labels or headers like
     `>name|1|testing`. With --enhancers and --promoters, --positive is a file of loops.
+    Peaks with --genome and no --negative get matched negatives, as in training.
     The test leaves out rows that are related to the model's training rows, or marked as training.
 
     \b
     epiframe evaluate run1/model.skops labelled.tsv
     epiframe evaluate run1/model.skops --positive pos.fa --negative neg.fa
+    epiframe evaluate run1/model.skops --positive pos.fa --negative shuffled
+    epiframe evaluate run1/model.skops --positive peaks.bed --genome hg38.fa
     """
-    by_class = positive and negative and not (inputs or labels)
+    by_class = positive and (negative or genome) and not (inputs or labels)
     if not by_class and (positive or negative or not inputs):
         raise click.UsageError("Give either INPUTS, or both --positive and --negative.")
     files = [model_path, *inputs, labels, positive, negative, enhancers, promoters, genome]
@@ -111,19 +116,25 @@ def evaluate(
     with showing_progress():
         model = load_model(model_path, trust)
         from epiframe.apply import predict
-        from epiframe.apply.evaluate import evaluate
+        from epiframe.apply.evaluate import beside_background, beside_shuffles, evaluate
         from epiframe.data.datasets import of_class
+        from epiframe.data.negatives.shuffles import SHUFFLED
 
-        if positive and negative:
+        cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
+        if positive:
             if not model.target.positive:
                 raise EpiframeError("This model has more than two classes: give labelled INPUTS.")
-            negatives = open_rows((negative,), model, None, None, **reading).rows
-            positives = open_rows((positive,), model, enhancers, promoters, **reading).rows
-            rows: Any = chain(*map(of_class, (negatives, positives), model.classes))
+            rows: Any = open_rows((positive,), model, enhancers, promoters, **reading).rows
+            if negative == SHUFFLED:
+                rows, cutter = beside_shuffles(model, rows, cutter), None
+            elif negative:
+                negatives = open_rows((Path(negative),), model, None, None, **reading).rows
+                rows = chain(*map(of_class, (negatives, rows), model.classes))
+            else:
+                rows = beside_background(model, positive, rows, cutter)
         else:
             reading |= {"labelled": True, "labels": labels}
             rows = open_rows(inputs, model, enhancers, promoters, **reading).rows
-        cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         metrics = evaluate(model, predict.scored(model, rows, cutter))
 
     from epiframe.cli import reports
@@ -146,6 +157,7 @@ def evaluate(
 @click.option("--encoder", "name", default="kmer", show_default=True, help="Any installed encoder.")
 @click.option("-p", "--param", "params", multiple=True, metavar="KEY=VALUE", help="A parameter.")
 @click.option("--strand", type=click.Choice(["given", "both"]), default="given")
+@click.option("--weights", type=options.FILE, metavar="MODEL", help="Write its word weights.")
 @options.output("A .tsv, .csv, .npy, .h5 or .svm file.")
 @options.enhancers
 @options.promoters
@@ -161,6 +173,7 @@ def encode(
     name: str,
     params: tuple[str, ...],
     strand: str,
+    weights: Path | None,
     output: Path | None,
     genome: str | None,
     window: tuple[int, ...],
@@ -175,7 +188,10 @@ def encode(
     \b
     epiframe encode new.fa --encoder pseknc -o features.tsv
     epiframe encode new.fa --encoder kmer -p k=[3,4] -o features.npy
+    epiframe encode --weights run1 -o weights.txt    (deltaSVM's table, for model=gkm)
     """
+    if weights:
+        return _word_weights(weights, output)
     if window and not genome:
         raise click.UsageError("--window has no effect without --genome.")
     options.protect_inputs(output, [*inputs, reading["enhancers"], reading["promoters"], genome])
@@ -190,6 +206,20 @@ def encode(
             widths = window or source.window
             cutter = Cutter(open_genome(genome, 0), widths, missing == "skip")
         export(encoder, source.rows, output, strand == "both", cutter)
+        if output:
+            progress.note(f"Wrote {output}")
+
+
+def _word_weights(model_path: Path, output: Path | None) -> None:
+    context = click.get_current_context()
+    for name in context.params.keys() - {"weights", "output"}:
+        if context.params[name] and context.get_parameter_source(name) is _TYPED:
+            raise click.UsageError("--weights goes with -o alone: it reads no DNA.")
+    options.protect_inputs(output, [model_path])
+    with showing_progress(table_on_stdout=output is None):
+        from epiframe.apply.word_weights import write_word_weights
+
+        write_word_weights(load_model(model_path, ()), output)
         if output:
             progress.note(f"Wrote {output}")
 

@@ -15,6 +15,7 @@ from epiframe.data.elements import Elements, are_links, linked, read_elements
 from epiframe.data.formats import epivan as epivan_format
 from epiframe.data.formats import speid as speid_format
 from epiframe.data.negatives import loops, peaks
+from epiframe.data.negatives.shuffles import SHUFFLED
 from epiframe.data.opening import File
 from epiframe.data.reader import read
 from epiframe.data.request import Request
@@ -32,19 +33,21 @@ def fasta(
     """Your FASTA: `positive` and `negative`; `path` and `labels`; or `path` with labelled headers.
 
     Labelled headers are iLearnPlus's, `>name|1|training`, or the label alone, `>1`.
+    `negative=shuffled` shuffles the positives.
     """
     request = Request(count_from=count_from)
     if positive and negative and not (path or labels):
-        files = (
-            of_class(read(positive, request).rows, "1"),
-            of_class(read(negative, request).rows, "0"),
-        )
-        return Source(replace(rows, is_test=np.zeros(len(rows), bool)) for rows in chain(*files))
+        files = [of_class(read(positive, request).rows, "1", strictly=negative == SHUFFLED)]
+        if negative != SHUFFLED:
+            files.append(of_class(read(negative, request).rows, "0"))
+        rows = (replace(own, is_test=np.zeros(len(own), bool)) for own in chain(*files))
+        return Source(rows, shuffles=negative == SHUFFLED)
     if path and not (positive or negative):
         return Source(read(path, replace(request, labelled=True, labels=labels)).rows)
     raise EpiframeError(
-        "dataset=fasta needs dataset.positive=FILE and dataset.negative=FILE; or instead "
-        "dataset.path=FILE, with dataset.labels=FILE unless headers are like '>name|1|training'."
+        "dataset=fasta needs dataset.positive=FILE and dataset.negative=FILE (or =shuffled); or "
+        "instead dataset.path=FILE, with dataset.labels=FILE unless headers are like "
+        "'>name|1|training'."
     )
 
 
@@ -82,10 +85,15 @@ def bed(
     """Your BED, narrowPeak or other peaks, with negatives that are given or drawn. Needs `genome`.
 
     Drawn negatives match in chromosome, GC and repeat share. No negative overlaps `exclude`.
+    `negative=shuffled` shuffles the positives instead.
     """
     request = Request(sheet=sheet, count_from=count_from)
     (positives,) = of_class([read_elements(positive, request)], "1", strictly=True)
     excluded = [place for path in _listed(exclude) for place in read_elements(path, request).places]
+    if negative == SHUFFLED:
+        if exclude:
+            raise EpiframeError("dataset.exclude has no effect on shuffled negatives.")
+        return replace(peaks.alone(positives), shuffles=True)
     if negative is None:
         return peaks.with_drawn_negatives(positive, positives, excluded, random_state)
     (negatives,) = of_class([read_elements(negative, request)], "0", strictly=True)

@@ -15,6 +15,7 @@ from epiframe.core.labels import find_classes, find_layered_classes
 from epiframe.data.genome.cutter import LONGEST_WINDOW, Cutter, require_sequences
 from epiframe.data.genome.windows import open_genome
 from epiframe.data.limits import within_limits
+from epiframe.data.negatives.shuffles import SHUFFLED, as_fasta, with_shuffles
 from epiframe.data.source import Source, as_examples
 from epiframe.errors import EpiframeError, remedies_spelled, require_choice, require_integer
 
@@ -81,6 +82,9 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
         source = _joined(_completed(sources, cutter) if cutter else sources)
         dataset, skipped = _with_sequences(list(as_examples(source.rows)), cutter)
         dataset = replace(dataset, artifacts=source.artifacts)
+        for is_test, each in enumerate(sources):
+            if each.shuffles:
+                dataset = _with_shuffles(dataset, bool(is_test), seed)
     provenance = Provenance(
         name,
         "decoy" if common["genome"] == "decoy" else "simulated" if source.simulated else "real",
@@ -107,9 +111,11 @@ def _spelled(keys: set[str], key: str, value: str) -> str:
 def _test_params(own: Mapping[str, Any], plugin: plugins.Plugin, test: Any) -> dict[str, Any]:
     """`dataset.test` replaces parameters by name, or else the files or the first ones set."""
     defaults, draws = plugin.defaults(), getattr(plugin.load(), "draws_negatives", False)
+    drawn = SHUFFLED if own.get("negative") == SHUFFLED else None
+    draws = draws or drawn
     if isinstance(test, Mapping):
         # Negatives belong to their positives: other positives get their own, or draw them.
-        other = {"negative": None} if draws and {"positive", "path"} & set(test) else {}
+        other = {"negative": drawn} if draws and {"positive", "path"} & set(test) else {}
         return {**own, **other, **test}
     values = test if isinstance(test, list) else [test]
     if "cell_line" in defaults and len(values) == 1 and re.fullmatch(r"[\w-]+", str(values[0])):
@@ -117,7 +123,7 @@ def _test_params(own: Mapping[str, Any], plugin: plugins.Plugin, test: Any) -> d
     keys = [key for key in defaults if own.get(key, defaults[key]) is not None]
     files = [key for key in keys if key in ("positive", "negative", "path", "labels")]
     if draws:
-        own, files, keys = {**own, "negative": None}, files[:1], [*files[:1], "negative"]
+        own, files, keys = {**own, "negative": drawn}, files[:1], [*files[:1], "negative"]
     if len(values) > len(keys) or len(values) < len(files):
         wanted = ",".join(key.upper() for key in files or keys)
         raise EpiframeError(
@@ -177,6 +183,18 @@ def _with_sequences(batches: list[Examples], cutter: Cutter | None) -> tuple[Exa
         raise EpiframeError(f"No row lies in {cutter.genome.name}. Is it the right genome?")
     cutter.report()
     return Examples.concatenate(cut), count - sum(map(len, cut))
+
+
+def _with_shuffles(dataset: Examples, is_test: bool, seed: int) -> Examples:
+    """Shuffles of the training rows, or of the test rows, follow all the rows."""
+    own = dataset.is_test == is_test
+    positives, negatives = with_shuffles(dataset[own], "0", seed)
+    groups = np.array(dataset.group_texts)
+    groups[own] = positives.group_texts
+    numbers = dataset.row_numbers[-1] + 1 + np.arange(len(negatives))
+    saved = {**dataset.artifacts, "test_" * is_test + "negatives.fa": as_fasta(negatives)}
+    dataset = replace(dataset, group_texts=groups, artifacts=saved)
+    return Examples.concatenate([dataset, replace(negatives, row_numbers=numbers)])
 
 
 def _widths(window: Any, parts: int) -> tuple[int, ...] | None:

@@ -12,7 +12,7 @@ FILES = ("model.skops", *_TABLES, SETTINGS, REPORT, METRICS)
 UNFINISHED = ".unfinished"  # marks a sweep that can go on
 _SWEEP_FILES = ("multirun.yaml", "optimization_results.yaml", UNFINISHED)
 # A data set's files, in runs whose metrics do not list them.
-_DRAWN = ("negatives.bed", "negatives.bedpe", "test_negatives.bed", "test_negatives.bedpe")
+_DRAWN = tuple(f"{of}negatives.{kind}" for of in ("", "test_") for kind in ("bed", "bedpe", "fa"))
 
 
 def finished_jobs(sweep: Path) -> list[Path]:

@@ -25,26 +25,41 @@ def with_given_negatives(positives: Examples, given: Examples, excluded: list[Pl
     return Source([positives, kept], window=BED_WINDOW, strand=default_strand(positives, kept))
 
 
+def alone(positives: Examples) -> Source:
+    return Source([positives], window=BED_WINDOW, strand=default_strand(positives))
+
+
 def with_drawn_negatives(
     path: File, positives: Examples, excluded: list[Place], seed: int
 ) -> Source:
-    source = Source([positives], window=BED_WINDOW, strand=default_strand(positives))
+    source = alone(positives)
 
     def complete(cutter: Cutter, others: Sequence[Examples]) -> Source:
-        from epiframe.data.negatives.background import draw_background
-
-        places = draw_background(positives, others, excluded, cutter, seed)
-        drawn = Examples.of(
-            len(places),
-            ids=objects(map(str, places)),
-            origins=f"A negative drawn for {path}",
-            label_texts="0",
-            places=Places.of(places).reshape(-1, 1),
-        )
-        text = as_lines((*place[:3], place, 0, place.strand) for place in places)
+        drawn = background(path, positives, others, excluded, cutter, seed)
+        text = as_lines((*place[:3], place, 0, place.strand) for place in drawn.places)
         return replace(source, rows=[positives, drawn], artifacts={"negatives.bed": text})
 
     return replace(source, complete=complete)
+
+
+def background(
+    path: File,
+    positives: Examples,
+    others: Sequence[Examples],
+    excluded: list[Place],
+    cutter: Cutter,
+    seed: int,
+) -> Examples:
+    from epiframe.data.negatives.background import draw_background
+
+    places = draw_background(positives, others, excluded, cutter, seed)
+    return Examples.of(
+        len(places),
+        ids=objects(map(str, places)),
+        origins=f"A negative drawn for {path}",
+        label_texts="0",
+        places=Places.of(places).reshape(-1, 1),
+    )
 
 
 def default_strand(*sets: Examples) -> str:
