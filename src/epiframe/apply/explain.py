@@ -89,7 +89,8 @@ def write(
 
         count = write_table(staging / "effects.tsv", drawn())
         write_table(staging / "features.tsv", [features := relied_on(model, rows)])
-        save(drawing.feature_bars(features), "features")
+        if features["feature"]:
+            save(drawing.feature_bars(features), "features")
     if logos < len(rows):
         progress.note(f"Drew the first {logos:,} of {len(rows):,} rows; --logos draws more.")
     progress.note(f"The leading features: {', '.join(features['feature'][:5]) or 'none'}.")

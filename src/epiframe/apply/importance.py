@@ -48,6 +48,12 @@ def relied_on(model: Model, rows: Examples) -> TableColumns:
         blocks, moves = probe.strongest()
     if len(rows) == 1 and not model.reads_dna_alone:
         progress.note("Coordinates and columns can be weighed only between rows: give two or more.")
+    members = (member for layer in model.predictor.layers for member in layer.members)
+    if unlisted := dict.fromkeys(m.name for m in members if isinstance(m.encoders[0], Unencoded)):
+        progress.note(
+            f"The features leave out {' and '.join(unlisted)}: a member that reads the sequence "
+            "itself has no columns. The effects of the bases include it."
+        )
     names = {
         each: column_names(each.members[0].encoders, each.matrix.shape[2])
         for each in {block.encoding for block in blocks}

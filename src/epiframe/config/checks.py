@@ -59,6 +59,22 @@ _EXAMPLES = {
 }
 
 
+def names_encoder(key: str) -> bool:
+    return key.split(".")[0] == "encoder" or key == "pool.encoders"
+
+
+def uses_encoders(recipe: Recipe) -> bool:
+    return any(member.encoder_name for pool in recipe.pools for member in pool)
+
+
+def check_recipe(recipe: Recipe, typed: Collection[str]) -> None:
+    if not uses_encoders(recipe) and (key := next(filter(names_encoder, typed), None)):
+        raise EpiframeError(
+            f"'{key}' has no effect on {recipe.pools[0][0].learner_name}, which reads the "
+            "sequences itself. Leave it out, or add a learner to pool.models."
+        )
+
+
 def check_data(
     settings: Settings, typed: Collection[str], dataset: Examples, plan: Plan, recipe: Recipe
 ) -> None:

@@ -106,12 +106,15 @@ def _members(pool: Settings, settings: Settings, typed: Collection[str]) -> list
         blocks = [{"encoder": pool["encoders"], "model": pool["models"]}]
     members: list[Member] = []
     for block in blocks if isinstance(blocks, list) else [blocks]:
-        if not isinstance(block, dict) or set(block) != {"encoder", "model"}:
+        keys = set(block) if isinstance(block, dict) else set()
+        learners = parts("model", block["model"]) if "model" in keys else []
+        read_dna = all(offers(learner.component, ReadsSequences) for learner in learners)
+        if keys != {"encoder", "model"} and not (keys == {"model"} and read_dna):
             raise EpiframeError(
                 f"Each of pool.members needs an encoder and a model, and {block} is not like that. "
-                "Write 'pool.members=[{encoder:{name:kmer,k:3},model:lgbm}]'."
+                "Write 'pool.members=[{encoder:{name:kmer,k:3},model:lgbm},{model:gkm}]'."
             )
-        encoders, learners = (parts(kind, block[kind]) for kind in ("encoder", "model"))
+        encoders = parts("encoder", block.get("encoder"))
         _require_few(len(members) + len(encoders) * len(learners))
         for encoder, learner in product(encoders, learners):
             name, space = f"{encoder.label} + {learner.label}", encoder.space + learner.space

@@ -9,7 +9,7 @@ import numpy as np
 from epiframe import cluster, threads
 from epiframe.cache import Cache
 from epiframe.config.balance import shifted_copies
-from epiframe.config.checks import check_data, check_settings
+from epiframe.config.checks import check_data, check_recipe, check_settings
 from epiframe.config.compose import Settings
 from epiframe.config.overrides import key_of
 from epiframe.config.plugin_configs import NAME
@@ -67,8 +67,9 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
 
 def prepare(settings: Settings, arguments: Sequence[str]) -> Recipe:
     """Check all that can be checked without the data."""
-    check_settings(settings, [key_of(argument) for argument in arguments])
-    return build_recipe(settings, typed_settings(settings, arguments))
+    check_settings(settings, keys := [key_of(argument) for argument in arguments])
+    check_recipe(recipe := build_recipe(settings, typed_settings(settings, arguments)), keys)
+    return recipe
 
 
 def _read(settings: Settings, folder: Path) -> tuple[Examples, Provenance]:

@@ -15,7 +15,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from epiframe import progress, threads
 from epiframe.config import overrides
-from epiframe.config.compose import Composed, Composer, as_settings
+from epiframe.config.checks import names_encoder, uses_encoders
+from epiframe.config.compose import Composed, Composer, Settings, as_settings
 from epiframe.errors import EpiframeError
 from epiframe.experiment.launch import output_folder
 from epiframe.experiment.pipeline import prepare, run_experiment
@@ -61,13 +62,18 @@ def sweep(
         swept = [*overrides.parse(preset, composer.parser, sweep=True), *typed]
         is_grid = sweeper._target_.endswith(".BasicSweeper")
         jobs = [composer.compose(job) for job in _jobs_to_check(swept, is_grid)]
+        encoded = any(_has_encoder(job.settings, job.arguments) for job in jobs)
         for job in jobs:  # a slip in the last job should not cost the time of all the others
-            prepare(job.settings, job.arguments)
+            prepare(
+                job.settings, _needed(job.settings, job.arguments) if encoded else job.arguments
+            )
         limits, share = _side_by_side(jobs)
         lines += [*limits, *([] if is_grid else _maximising(sweeper, first.arguments))]
         folder = output_folder(first.settings, first.config.hydra.sweep.dir)
         lines.append(f"hydra.sweep.dir={overrides.literal(folder)}")
-        run_job = partial(_job, watcher, composer.options, share)
+        run_job = partial(
+            _job, watcher, composer.options, share, is_grid and _encoding(first.settings)
+        )
         key = content_key([job.settings | {"n_jobs": None} for job in jobs]) if is_grid else ""
         with _resumable(folder, key):
             composer.hydra.multirun(composer.config_name, run_job, lines, False)
@@ -147,14 +153,36 @@ def _resumable(folder: Path, key: str) -> Iterator[None]:
     marker.unlink(missing_ok=True)
 
 
-def _job(watcher: Watcher, options: list[str], share: int | None, config: DictConfig) -> Any:
+def _encoding(settings: Settings) -> list[Any]:
+    return [settings["encoder"], settings["pool"]["encoders"]]
+
+
+def _has_encoder(settings: Settings, arguments: Sequence[str]) -> bool:
+    return uses_encoders(prepare(settings, _without_encoder(arguments)))
+
+
+def _without_encoder(arguments: Sequence[str]) -> list[str]:
+    return [each for each in arguments if not names_encoder(overrides.key_of(each))]
+
+
+def _needed(settings: Settings, arguments: Sequence[str]) -> Sequence[str]:
+    """A job whose learners read the sequences ignores the encoder that other jobs use."""
+    return arguments if _has_encoder(settings, arguments) else _without_encoder(arguments)
+
+
+def _job(
+    watcher: Watcher, options: list[str], share: int | None, first_encoding: Any, config: DictConfig
+) -> Any:
     """Returns the validation score, which is what a Hydra sweeper would optimise."""
     hydra, settings = HydraConfig.get(), as_settings(config)
+    arguments = _needed(settings, typed := [*options, *hydra.overrides.task])
+    if arguments != typed and first_encoding and first_encoding != _encoding(settings):
+        return None  # a grid has such a job once, with its first encoder
     folder = Path(hydra.sweep.dir) / str(hydra.sweep.subdir)
     if (folder / METRICS).exists():
         progress.note(f"{folder} is finished already.")
         return Run.read(folder).metrics["validation"][settings["metric"]]
     settings["n_jobs"] = share or settings["n_jobs"]
     with watcher() as show:
-        show(result := run_experiment(settings, [*options, *hydra.overrides.task], folder))
+        show(result := run_experiment(settings, arguments, folder))
     return result.metrics["validation"][settings["metric"]]

@@ -28,6 +28,7 @@ def grids(members: Iterable[Mapping[str, Any]], metric: str) -> list[Grid]:
     layers: dict[str, dict[tuple[str, str], float]] = {}
     for member in members:
         scores = layers.setdefault(str(member.get("layer", "")), {})
-        pair, score = (member["encoder"], member["learner"]), float(member[f"validation_{metric}"])
+        pair = member["encoder"] or "none", member["learner"]
+        score = float(member[f"validation_{metric}"])
         scores[pair] = max(score, scores.get(pair, score))
     return [Grid(layer, scores) for layer, scores in sorted(layers.items()) if len(scores) > 1]

@@ -52,10 +52,10 @@ def _parameters(result: Result) -> dict[str, Any]:
     members = [report.member for reports in result.members for report in reports]
     settings = {key: value for key, value in result.settings.items() if key != TYPED}
     for kind, names in (
-        ("encoder", [member.encoder_name for member in members]),
+        ("encoder", [member.encoder_name or "none" for member in members]),
         ("model", [member.learner_name for member in members]),
     ):
-        if listing_key(settings["pool"], kind):
+        if listing_key(settings["pool"], kind) or not any(m.encoder_name for m in members):
             settings[kind] = ", ".join(dict.fromkeys(names))
     parameters = dict(_flatten(settings)) | {"strand": result.model.strand}
     return parameters | members[0].parameters() if len(members) == 1 else parameters
@@ -64,7 +64,7 @@ def _parameters(result: Result) -> dict[str, Any]:
 def _child(result: Result, layer: int, report: MemberReport) -> Record:
     member, layered = report.member, len(result.members) > 1
     caveat = result.model.provenance.caveat
-    names = {"encoder": member.encoder_name, "model": member.learner_name}
+    names = {"encoder": member.encoder_name or "none", "model": member.learner_name}
     scores = {"validation": report.validation, "seconds": report.seconds, "used": report.used}
     return _run(
         result,
