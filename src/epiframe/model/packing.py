@@ -31,6 +31,7 @@ STORED = {
     "probes": "epiframe.model.probes:Probes",
     "boosted trees": "epiframe.learners.trees.boosted:Boosted",
     "cascade": "epiframe.learners.trees.cascade:Cascade",
+    "networks": "epiframe.learners.cnn.prediction:Networks",
     "perceptron": "epiframe.learners.perceptron:Perceptron",
     "support vectors": "epiframe.learners.svm.prediction:SupportVectors",
     "word weights": "epiframe.learners.gkm.prediction:WordWeights",

@@ -1,0 +1,1 @@
+"""`model=cnn`: a small convolutional network."""
