@@ -120,9 +120,10 @@ class Classes(Target):
     def shares(self, labels: np.ndarray) -> np.ndarray:
         return np.asarray(np.bincount(labels, minlength=len(self.names)) / len(labels))
 
-    def reweighted(self, outputs: np.ndarray, gains: np.ndarray | float) -> np.ndarray:
-        """The outputs, had each class been so many times as common in training."""
-        return np.asarray((found := outputs * gains) / found.sum(axis=1, keepdims=True))
+    def normalised(self, outputs: np.ndarray) -> np.ndarray:
+        """Valid outputs, from ones whose columns were changed each alone."""
+        outputs = np.where(outputs.any(axis=1, keepdims=True), outputs, 1)
+        return np.asarray(outputs / outputs.sum(axis=1, keepdims=True))
 
     def contrasts(
         self, labels: np.ndarray, outputs: np.ndarray
@@ -170,7 +171,7 @@ class Classes(Target):
     ) -> np.ndarray:
         """Of two classes, the first has what the second leaves."""
         found = change(outputs[:, self.positive :])
-        return np.hstack([1 - found, found]) if self.positive else self.reweighted(found, 1)
+        return np.hstack([1 - found, found]) if self.positive else self.normalised(found)
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         if self.threshold is None:

@@ -14,6 +14,7 @@ import numpy as np
 import yaml
 
 from epiframe.core.metrics import RANKING
+from epiframe.core.target import target_for
 from epiframe.errors import EpiframeError
 from epiframe.runs.layout import GROUPS, METRICS, SETTINGS
 
@@ -61,7 +62,7 @@ class Run:
     def predictions(self) -> tuple[np.ndarray, np.ndarray]:
         """The test rows' labels and probabilities."""
         classes = list(self.metrics["data"]["classes"])
-        names = ["score"] if len(classes) == 2 else [f"score_{name}" for name in classes]
+        names = [*target_for(classes).columns("score", np.empty((0, len(classes))))]
         with _reading(self.folder / "predictions.tsv") as path:
             rows = sorted(
                 (int(row["row"]), classes.index(row["label"]), *(float(row[n]) for n in names))
@@ -69,7 +70,7 @@ class Run:
             )
             table = np.asarray_chkfinite(rows)
         labels, scores = table[:, 1].astype(np.int64), table[:, 2:]
-        return labels, np.hstack([1 - scores, scores]) if len(classes) == 2 else scores
+        return labels, np.hstack([1 - scores, scores]) if len(names) < len(classes) else scores
 
     def groups(self) -> np.ndarray | None:
         """For the rows of `predictions`. Early runs saved none."""

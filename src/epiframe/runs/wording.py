@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from epiframe.core.metrics import FEWEST_GROUPS
+from epiframe.core.target import target_for
 
 HEADINGS = {
     "auroc": "AUROC",
@@ -46,7 +47,7 @@ def with_interval(value: float, interval: Sequence[float] | None, sign: str = ""
 def setting(metrics: Mapping[str, Any]) -> list[str]:
     """What was tested."""
     rows, classes = metrics["rows"], list(metrics["data"]["classes"])
-    positive = f" Positive class: {classes[1]}." if len(classes) == 2 else ""
+    positive = f" Positive class: {classes[1]}." if target_for(classes).positive else ""
     return [
         f"Test: {metrics['split']['description']}.",
         f"Rows: {rows['train']:,} to train, {rows['test']:,} to test.{positive}",

@@ -42,7 +42,10 @@ class Combiner:
         """Outputs for ranking the rows. Each fold's ensemble may have a scale of its own."""
         if choice.trials:
             return choice.probabilities
-        return self._pooled([*map(nesting.ranks, self._by_fold(choice.candidate))])
+        by_fold = self._by_fold(choice.candidate)
+        if all(np.array_equal(each, by_fold[0]) for each in by_fold):
+            return by_fold[0]
+        return self._pooled([*map(nesting.ranks, by_fold)])
 
     def nested(self, rounds: nesting.Rounds, views: np.ndarray) -> np.ndarray:
         """The same, where each fold has its own view of the members' outputs."""

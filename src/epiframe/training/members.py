@@ -22,7 +22,7 @@ from epiframe.core.protocols import (
     TreeBased,
     offers,
 )
-from epiframe.core.target import Classes
+from epiframe.core.target import Classes, target_for
 from epiframe.data.genome.shifted import Copies
 from epiframe.encoders.features import Features, Unencoded
 from epiframe.errors import EpiframeError
@@ -110,7 +110,7 @@ class Task:
 
     @property
     def target(self) -> Classes:
-        return Classes(self.rows.classes)
+        return target_for(self.rows.classes).layers[0]
 
     def __getitem__(self, subset: np.ndarray) -> "Task":
         weights = None if self.weights is None else self.weights[subset]
@@ -165,7 +165,7 @@ class Task:
         found = out_of_fold.astype(float)
         own = found[: len(self.rows)]
         for held in self.held_out:
-            own[held] = self.target.reweighted(own[held], self.share_gains(~held))
+            own[held] = self.target.normalised(own[held] * self.share_gains(~held))
         return found
 
     @cached_property

@@ -41,7 +41,7 @@ def ranks(outputs: np.ndarray) -> np.ndarray:
     return np.asarray((rankdata(outputs, axis=0) - 1) / max(1, len(outputs) - 1))
 
 
-def on_scale(outputs: np.ndarray, scale: np.ndarray) -> np.ndarray:
+def on_scale(task: Task, outputs: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Outputs in the order of the first ones, and spread like the second.
 
     Those of different fits, or of fits on fewer rows, are on different scales.
@@ -51,8 +51,7 @@ def on_scale(outputs: np.ndarray, scale: np.ndarray) -> np.ndarray:
     places = (ranks(outputs) * (len(scale) - 1)).round(6)  # so that a forest's zeros stay exact
     steps, columns = np.arange(len(scale)), zip(places.T, np.sort(scale, axis=0).T, strict=True)
     found = np.column_stack([np.interp(at, steps, own) for at, own in columns])
-    found[~found.any(axis=1)] = 1
-    return np.asarray(found / found.sum(axis=1, keepdims=True))
+    return task.target.normalised(found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +101,11 @@ class Rounds:
 def is_needed(task: Task, outputs: np.ndarray, candidates: float, is_combined: bool) -> bool:
     """Whether choosing on these outputs (rows x members x classes) could flatter them noticeably.
 
-    With a signal of z standard errors, d directions of noise gain about d / sqrt(z^2 + d) of them.
+    With a signal of z standard errors, d directions of noise gain about d / sqrt(z^2 + d) of them,
+    and less as the ranking nears a perfect one.
     """
+    if candidates == 1 and not is_combined:
+        return False
     errors, lead, directions = [], [], []
     for truth, scores in task.target.contrasts(task.rows.labels, outputs):
         places = ranks(scores)
@@ -120,5 +122,6 @@ def is_needed(task: Task, outputs: np.ndarray, candidates: float, is_combined: b
         variances = np.linalg.eigvalsh(noise.T @ noise / len(truth))
         directions.append((variances / (variances + _ALIKE)).sum())
     error, free = np.mean(errors), is_combined * np.mean(directions) + 2 * np.log(candidates)
-    signal = max(0.0, float(np.mean(lead) / error))
-    return bool(_BIAS * error * free > _NEGLIGIBLE * np.sqrt(signal**2 + free))
+    gained = max(0.0, float(np.mean(lead)))
+    flattery = _BIAS * error * free / np.sqrt((gained / error) ** 2 + free + 1e-9)
+    return bool(flattery * (1 - 2 * gained) > _NEGLIGIBLE)

@@ -10,7 +10,7 @@ from epiframe import cluster, progress, threads
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
 from epiframe.core.protocols import DescribesMembers, Space, offers
-from epiframe.core.target import Classes
+from epiframe.core.target import Classes, target_for
 from epiframe.data.genome.shifted import Copies
 from epiframe.encoders.features import Features
 from epiframe.evaluation.folds import inner_folds
@@ -76,7 +76,7 @@ class TrainedPool:
 
 
 def make_task(rows: Examples, groups: np.ndarray, features: Features, recipe: Recipe) -> Task:
-    target = Classes(rows.classes)
+    target = target_for(rows.classes).layers[0]
     weights = target.weights(rows.labels) if recipe.balance != "none" else None
     folds = inner_folds(groups, target.strata(rows.labels), recipe.seed)
     return Task(rows, features, groups, folds, weights, recipe.copies)
@@ -116,7 +116,7 @@ def train_pool(
             validation = combiner.nested(rounds, views)
         for held, view in zip(task.held_out, views, strict=True):
             alone[held] = view[held]
-    validation = nesting.on_scale(validation, scale)
+    validation = nesting.on_scale(task, validation, scale)
 
     with stopwatch("refit"), progress.task(f"{title}: fitting", len(used)) as advance:
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ class Validator:
             best = evaluate([choice.candidate])[0]
             for held in self.task.held_out:
                 choice.probabilities[held] = nesting.on_scale(
-                    choice.probabilities[held], best[held]
+                    self.task, choice.probabilities[held], best[held]
                 )
         return Validated(member, subject.key, choice, stopwatch, evaluate)
 
@@ -73,13 +74,14 @@ class Validator:
     def nested(self, found: Sequence[Validated]) -> np.ndarray:
         """Each fold's view of the members' outputs: folds x rows x members x classes."""
         of = {each.member: each for each in found}
+        searches_again = self.must_nest(found, is_combined=False)
         with progress.task(f"{self.title}: validating the choices", len(found)) as advance:
 
             def views(member: Member) -> np.ndarray:
                 _, _, choice, stopwatch, validator = of[member]
                 rounds = nesting.Rounds.of(self.tuner, member.space, choice.trials)
                 with stopwatch("validate"):
-                    seen = validator.nested(rounds, self.metric, choice.probabilities)
+                    seen = validator.nested(choice, rounds if searches_again else None, self.metric)
                 advance(1)
                 return seen
 
@@ -127,7 +129,8 @@ class _Explorer:
         self.scores: dict[Member, float] = {}
         self.seconds: dict[Member, float] = {}  # for one candidate
         self.searched: dict[Member, float] = {}  # for all of its candidates
-        self.nesting_share = 0.0  # of those seconds, as far as the results so far tell
+        # Of the time of one candidate, and of a search, as far as the results so far tell.
+        self.nesting_shares = [0.0, 0.0]
 
     def run(self) -> list[Validated]:
         survey = Survey(self.task)
@@ -163,16 +166,13 @@ class _Explorer:
         """Seconds left, less those that nesting, and refitting the likely members, will take."""
         likely = sorted(self.found, key=lambda member: -self.scores[member])[: self.most_used]
         refits = sum(self._refit_seconds(member, self.seconds[member]) for member in likely)
-        return (
-            self.deadline
-            - time.monotonic()
-            - refits
-            - self.nesting_share * sum(self.searched.values())
-        )
+        one, search = self.nesting_shares
+        nested = max(one * sum(self.seconds.values()), search * sum(self.searched.values()))
+        return self.deadline - time.monotonic() - refits - nested
 
     def _try(self, member: Member) -> None:
         expected = self.budget.seconds_to_validate(member, self.task)
-        needed = (1.2 + self.nesting_share) * expected + self._refit_seconds(member, expected)
+        needed = (1.2 + self.nesting_shares[0]) * expected + self._refit_seconds(member, expected)
         if not self.found or needed < self._room():
             started = time.monotonic()
             self._validate(member, groups=0)
@@ -183,7 +183,7 @@ class _Explorer:
         """Search as many groups of its space as there is time for."""
         each = self.seconds[member] * (0.5 if offers(member.learner, SharesValidation) else 1.2)
         for groups in range(len(member.space), 0, -1):
-            if (1 + self.nesting_share) * each * (
+            if (1 + self.nesting_shares[1]) * each * (
                 self.validator.trials(_narrowed(member, groups)) or 1
             ) < self._room():
                 return self._validate(member, groups)
@@ -195,7 +195,8 @@ class _Explorer:
         except OutOfTimeError:
             return
         self.found[member], self.searched[member] = found, time.monotonic() - started
-        self.nesting_share = _NESTING_SHARE * self.validator.must_nest([*self.found.values()], True)
+        must_nest = partial(self.validator.must_nest, [*self.found.values()])
+        self.nesting_shares = [_NESTING_SHARE * must_nest(combined) for combined in (True, False)]
         labels, probabilities = self.task.rows.labels, found.choice.probabilities
         self.scores[member] = self.task.target.score(self.validator.metric, labels, probabilities)
 

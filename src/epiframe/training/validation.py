@@ -16,6 +16,7 @@ from epiframe.fingerprint import content_key
 from epiframe.learners.fitting import named_by
 from epiframe.training import nesting
 from epiframe.training.members import Member, MemberError, Task, fit_member, own_part
+from epiframe.training.tuning import Choice
 
 Advance = Callable[[float], None]  # by so many candidates
 
@@ -42,8 +43,8 @@ class CrossValidator:
         self._advance = lambda _: None
         self._last, self._halved = None, {}
 
-    def nested(self, rounds: nesting.Rounds, metric: str, scale: np.ndarray) -> np.ndarray:
-        """Folds x rows x classes, on the scale of these out-of-fold outputs.
+    def nested(self, choice: Choice, rounds: nesting.Rounds | None, metric: str) -> np.ndarray:
+        """Folds x rows x classes, on the scale of the choice's. Without `rounds`, that stands.
 
         A fold's own rows have the outputs of the candidate that the other rows prefer, and these
         have outputs that owe nothing to that fold.
@@ -57,14 +58,18 @@ class CrossValidator:
             first, second = (found[[*distinct].index(half.tobytes())] for half in pair)
             return np.where(pair[0][:, None], second, first)
 
-        self._each(rounds.candidates, compute, self._halved)
-        chosen = [rounds.choose(task, metric, pair, partial(crossed, pair)) for pair in halves]
-        self._each(chosen, compute, self._halved)
+        scale = choice.probabilities
+        chosen, owns = [choice.candidate] * len(halves), [scale] * len(halves)
+        if rounds:
+            self._each(rounds.candidates, compute, self._halved)
+            chosen = [rounds.choose(task, metric, pair, partial(crossed, pair)) for pair in halves]
+            self._each(chosen, compute, self._halved)
+            owns = self(chosen)
         views = []
-        for pair, own, each in zip(halves, self(chosen), chosen, strict=True):
-            view, others = nesting.on_scale(own, scale).copy(), crossed(pair, each)
+        for pair, own, each in zip(halves, owns, chosen, strict=True):
+            view, others = nesting.on_scale(task, own, scale).copy(), crossed(pair, each)
             for half in pair:
-                view[half] = nesting.on_scale(others[half], scale)
+                view[half] = nesting.on_scale(task, others[half], scale)
             views.append(view)
         self.release()
         return np.array(views)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from epiframe.core.target import target_for
 from epiframe.tables import as_spreadsheet_text
 from epiframe.web import schema
 
@@ -116,7 +117,7 @@ class Results:
     def sequences_csv(self, pairs: bool) -> Iterator[str]:
         names = ["row", "id", "length", "windows", "called", "best_start", "score", "predicted"]
         names[2:6] = ["promoter_id"] if pairs else names[2:6]
-        classes = self._classes if len(self._classes) > 2 else ()
+        classes = self._classes if not target_for(self._classes).positive else ()
         lines = (
             [
                 *(as_spreadsheet_text(row[name]) for name in names),
