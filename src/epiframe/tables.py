@@ -36,7 +36,7 @@ def as_spreadsheet_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def spread(values: Iterable[Any], present: Iterable[bool]) -> list[Any]:
+def with_gaps(values: Iterable[Any], present: Iterable[bool]) -> list[Any]:
     """A column that has the values where `present` is true, and is empty elsewhere."""
     remaining = iter(values)
     return [next(remaining) if each else None for each in present]

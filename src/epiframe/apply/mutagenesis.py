@@ -1,58 +1,24 @@
 """Scores every single-base change of each row."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from epiframe import progress, threads
+from epiframe import progress
 from epiframe.apply.effects import effect_columns, log_odds
-from epiframe.core.alphabet import BASES, UNKNOWN
+from epiframe.core.alphabet import BASES
+from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
 from epiframe.core.rows import part_names
-from epiframe.core.sequences import Sequences, bounds_of
+from epiframe.core.sequences import bounds_of
 from epiframe.core.target import Target
 from epiframe.model.model import Model
 from epiframe.tables import TableColumns
 
 _LETTERS = np.array([*BASES], object)
-_OTHERS = np.array([np.delete(np.arange(4), base) for base in range(4)], np.uint8)
 _BASES_AT_ONCE = 1 << 14  # of the rows; each gives three changes
-
-
-class Changes(NamedTuple):
-    """A column for each fact. The changes are in the order of rows, parts, bases and letters."""
-
-    rows: np.ndarray
-    parts: np.ndarray
-    offsets: np.ndarray
-    refs: np.ndarray
-    alts: np.ndarray
-
-    @classmethod
-    def of(cls, rows: Examples) -> "Changes":
-        """An unknown base has none."""
-        dna = rows.sequences[rows.parts.ravel()]
-        at = np.flatnonzero(dna.codes != UNKNOWN)
-        owners = np.searchsorted(dna.bounds, at, "right") - 1
-        facts = *np.divmod(owners, rows.n_parts), at - dna.bounds[owners], dna.codes[at]
-        return cls._make([*(each.repeat(3) for each in facts), _OTHERS[dna.codes[at]].ravel()])
-
-    def subset(self, chosen: Any) -> "Changes":
-        return Changes(*(column[chosen] for column in self))
-
-    def written_into(self, rows: Examples) -> Examples:
-        """A row for each change. It keeps its original's other part, places and numbers."""
-        changed, each = rows[self.rows], np.arange(len(self.rows))
-        own = changed.parts[each, self.parts]
-        starts = rows.sequences.bounds[own]
-        mutants = rows.sequences.windows(starts, rows.sequences.bounds[own + 1] - starts)
-        mutants.codes[mutants.bounds[:-1] + self.offsets] = self.alts
-        originals, parts = np.unique(changed.parts, return_inverse=True)
-        parts[each, self.parts] = len(originals) + each
-        sequences = Sequences.concatenate([rows.sequences[originals], mutants])
-        return replace(changed, sequences=sequences, parts=parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +72,7 @@ def mutate(model: Model, rows: Examples) -> Iterator[Mutagenesis]:
     lots = bounds_of(rows.lengths().sum(axis=1))[:-1] // _BASES_AT_ONCE
     with progress.task("Changing every base", len(rows)) as advance:
         for lot in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(lots)) + 1):
-            yield _mutated(model, rows[lot])
+            changes = Changes.all_of(some := rows[lot])
+            ref, alt = model.score(some), model.score_changes(some, changes)
+            yield Mutagenesis(some, model.target, changes, ref, alt)
             advance(len(lot))
-
-
-def _mutated(model: Model, rows: Examples) -> Mutagenesis:
-    changes, ref = Changes.of(rows), model.score(rows)
-    alt = threads.thread_map(
-        lambda batch: model.score(changes.subset(batch).written_into(rows)),
-        model.batches(rows.lengths().sum(axis=1)[changes.rows]),
-    )
-    return Mutagenesis(rows, model.target, changes, ref, np.vstack([ref[:0], *alt]))

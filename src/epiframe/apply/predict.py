@@ -4,23 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from epiframe import progress
+from epiframe import progress, threads
 from epiframe.core.examples import Examples
 from epiframe.data.genome.cutter import Cutter
 from epiframe.data.genome.windows import open_genome
 from epiframe.data.opening import File
 from epiframe.data.reader import batches
 from epiframe.data.source import Rows
-from epiframe.errors import RowError
 from epiframe.model.model import Model
-from epiframe.tables import TableColumns, spread
+from epiframe.tables import TableColumns, with_gaps
+
+_BATCHES_A_THREAD = 2  # between one reading and the next
 
 
 def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
     """Cuts windows as in training: of the training rows' length, unless that varied."""
     widths = model.provenance.window
     if widths is None and (model.lengths[:, 0] == model.lengths[:, 2]).all():
-        widths = tuple(model.lengths[:, 1].tolist())
+        widths = tuple(model.widths)
     opened = open_genome(genome, model.provenance.seed)
     return Cutter(opened, widths, skip_missing, resizes=model.provenance.window is not None)
 
@@ -34,23 +35,8 @@ def predict(model: Model, rows: Rows, cutter: Cutter | None = None) -> Iterator[
         known = ~np.isnan(found[:, 0])
         outputs = model.target.output_columns(found[known], model.target.decide(found[known]))
         for name, values in outputs.items():
-            columns[name] = values if known.all() else spread(values, known)
+            columns[name] = values if known.all() else with_gaps(values, known)
         yield batch.with_others(columns)
-
-
-def score_known(model: Model, rows: Examples) -> np.ndarray:
-    """NaN for a row whose unknown bases leave nothing to score."""
-    unknown, lengths = rows.sequences.unknown()[rows.parts], rows.lengths()
-    found, known = np.full((len(rows), len(model.classes)), np.nan), (unknown < lengths).all(axis=1)
-    while True:
-        try:
-            found[known] = model.score(rows if known.all() else rows[known])
-            return found
-        except RowError as error:
-            row = np.flatnonzero(known)[error.row]
-            if (2 * unknown[row] <= lengths[row]).all():
-                raise
-            known[row] = False
 
 
 def scored(
@@ -59,8 +45,8 @@ def scored(
     total = unlike = unscored = 0
     example = first_unscored = ""
     with progress.task("Scoring rows") as advance:
-        for batch in batches(rows, model.batch_rows, cutter):
-            yield batch, (found := score_known(model, batch))
+        for batch in batches(rows, _BATCHES_A_THREAD * threads.budget() * model.batch_rows, cutter):
+            yield batch, (found := model.score_known(batch))
             lengths, unknown = batch.lengths(), np.isnan(found[:, 0])
             if (odd := model.unlike_training(lengths) & ~unknown).any() and not example:
                 sizes = " and ".join(map(str, lengths[odd.argmax()]))

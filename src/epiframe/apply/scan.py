@@ -13,9 +13,7 @@ from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.data.genome.sliding import Slider, Stretch, Track
 from epiframe.errors import EpiframeError
 from epiframe.model.calling import Calling
-from epiframe.model.model import Model
-
-_MOST_UNKNOWN = 0.5  # of a window's bases
+from epiframe.model.model import Model, mostly_unknown
 
 
 class Scored(NamedTuple):
@@ -81,7 +79,7 @@ class Scanner:
         offsets = [step * np.arange(self.slider.windows_in(length)) for length in dna.lengths]
         starts = np.concatenate([a + own for a, own in zip(dna.bounds, offsets, strict=False)])
         windows = Windows(dna.codes, starts, width, step)
-        outputs, reverse = self._outputs(windows, windows.unknown() <= _MOST_UNKNOWN * width)
+        outputs, reverse = self._outputs(windows, ~mostly_unknown(windows.unknown(), width))
 
         scores = np.where(np.isnan(outputs).any(axis=1), np.nan, self.calling.scores(outputs))
         columns = scores, self.calling.classes(outputs), np.array([*self.strands])[1 * reverse]

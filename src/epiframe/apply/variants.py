@@ -2,27 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from epiframe import progress
 from epiframe.apply.effects import as_frame, effect_columns
-from epiframe.core import alphabet
+from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
 from epiframe.core.places import parse_place
 from epiframe.core.sequences import Sequences
 from epiframe.core.texts import beside
 from epiframe.data.formats.variants import Alleles
 from epiframe.data.genome.alleles import in_genome
-from epiframe.data.genome.windows import cut_one, flanked, open_genome, why_missing
+from epiframe.data.genome.windows import cut, cut_one, flanked, open_genome, why_missing
 from epiframe.data.opening import File
 from epiframe.data.reader import read_variants
-from epiframe.encoders.batch import reads_rows
 from epiframe.errors import EpiframeError, remedies_spelled
 from epiframe.model.model import Model
-from epiframe.tables import TableColumns, spread
+from epiframe.tables import TableColumns, with_gaps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +75,7 @@ class VariantScorer:
         _require_usable(model, [place for place in (enhancer, promoter) if place])
         self._model, self._skip_missing = model, skip_missing
         self._genome = open_genome(genome, model.provenance.seed)
-        widths = model.lengths[:, 1].tolist()
+        widths = model.widths
         self._width = widths[1 if enhancer else 0]
         self._before = self._partner(enhancer, widths[0])
         self._after = self._partner(promoter, widths[-1])
@@ -112,33 +111,63 @@ class VariantScorer:
 
     def _columns(self, alleles: Alleles, with_sequences: bool) -> dict[str, list[Any]]:
         notes, spelled = alleles.note.copy(), np.flatnonzero(alleles.note == "")
-        own, texts = alleles[spelled], list[str]()
-        refs = Sequences.of(own.ref)
-        contexts = flanked(self._genome, own.places, refs, self._width)
-        for row, context, ref, alt in zip(spelled, contexts, refs, own.alt, strict=True):
-            windows = allele_windows(context, ref, alphabet.canonical(alt), self._width)
-            notes[row] = "" if windows else "too long"
-            texts += windows or ()
-        twice = np.repeat(np.flatnonzero(notes == ""), 2)
-        rows = Examples.of(
-            len(twice), ids=alleles.id[twice], origins=alleles.origin, lines=alleles.line[twice]
+        refs, alts = (Sequences.of(each[spelled]) for each in (alleles.ref, alleles.alt))
+        is_single = (
+            (refs.lengths == 1) & (alts.lengths == 1) & (refs.unknown() + alts.unknown() == 0)
         )
-        before, after = (
-            [[dna] * len(rows) for dna in side] for side in (self._before, self._after)
-        )
-        found = self._model.score(
-            rows.with_sequences([*map(Sequences.of, (*before, texts, *after))])
-        )
-        measured = effect_columns(self._model.target, found[::2], found[1::2])
+        singles, longer = spelled[is_single], spelled[~is_single]
+        rows, changes = self._substitutions(alleles[singles], refs[is_single], alts[is_single])
+        pairs = self._written_out(alleles[longer], refs[~is_single], alts[~is_single])
+        notes[longer[np.array([pair is None for pair in pairs], bool)]] = "too long"
+        longer = longer[notes[longer] == ""]
+        written = Sequences.of(chain.from_iterable(filter(None, pairs)))
+        others = self._rows(alleles[longer.repeat(2)], written)
+
+        order = np.argsort(np.append(singles, longer).repeat(2), kind="stable")
+        found = np.vstack([self._model.score_changes(rows, changes), self._model.score(others)])
+        measured = effect_columns(self._model.target, found[order[::2]], found[order[1::2]])
         if with_sequences:
+            substituted = changes.written_into(rows).part(len(self._before))
+            texts = [*Sequences.concatenate([substituted, written])[order]]
             measured |= {"ref_sequence": texts[::2], "alt_sequence": texts[1::2]}
         columns = {name: getattr(alleles, name).tolist() for name in Alleles.COLUMNS}
-        columns |= {name: spread(values, notes == "") for name, values in measured.items()}
+        columns |= {name: with_gaps(values, notes == "") for name, values in measured.items()}
         return columns | {"note": notes.tolist()}
+
+    def _substitutions(
+        self, alleles: Alleles, refs: Sequences, alts: Sequences
+    ) -> tuple[Examples, Changes]:
+        """Each one's window, and two changes to it, which write in the reference and the other."""
+        windows = (
+            cut(self._genome, alleles.places.centred(self._width))
+            .codes.reshape(-1, self._width)
+            .copy()
+        )
+        windows[:, self._width // 2] = refs.codes  # the genome may have an ambiguous letter there
+        rows = self._rows(alleles, Sequences.from_matrix(windows))
+        twice, bases = np.arange(len(rows)).repeat(2), np.column_stack([refs.codes, alts.codes])
+        parts, offsets = (np.full(len(twice), n) for n in (len(self._before), self._width // 2))
+        return rows, Changes(twice, parts, offsets, refs.codes[twice], bases.ravel())
+
+    def _written_out(
+        self, alleles: Alleles, refs: Sequences, alts: Sequences
+    ) -> list[tuple[str, str] | None]:
+        contexts = flanked(self._genome, alleles.places, refs, self._width)
+        return [
+            allele_windows(*each, self._width) for each in zip(contexts, refs, alts, strict=True)
+        ]
+
+    def _rows(self, alleles: Alleles, windows: Sequences) -> Examples:
+        rows = Examples.of(len(windows), ids=alleles.id, origins=alleles.origin, lines=alleles.line)
+        before, after = (
+            [Sequences.of([dna])[np.zeros(len(rows), int)] for dna in side]
+            for side in (self._before, self._after)
+        )
+        return rows.with_sequences([*before, windows, *after])
 
 
 def _require_usable(model: Model, partners: list[str]) -> None:
-    if any(map(reads_rows, model.encoders)):
+    if not model.reads_dna_alone:
         raise EpiframeError(
             "This model reads coordinates or columns beside the DNA, which a VCF file does not "
             "have. Use `epiframe explain` on rows that have them, or a model of the DNA alone."

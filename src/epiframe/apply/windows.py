@@ -1,20 +1,20 @@
 """Scores windows of one stretch of DNA, letting neighbours share their work where they can."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.examples import Examples
-from epiframe.core.protocols import Factored, ScoresWindows, offers
+from epiframe.core.protocols import Factored, ScoresWindows, Slides, offers
 from epiframe.core.rows import Row
 from epiframe.core.sequences import Sequences
 from epiframe.encoders.counts import Counts
-from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
 from epiframe.model.committee import Committee, FittedMember
-from epiframe.model.model import Model
+from epiframe.model.model import Model, members_offering
 
 _SHORTEST_RUN = 16  # neighbouring windows, on average, from which sharing their work pays
 _COLUMNS_A_WORD = 3  # a word that enters or leaves costs about this many columns of a product
@@ -57,29 +57,30 @@ class Windows:
         return found
 
     def _score(self, model: Model, layer: Committee) -> np.ndarray:
-        cut_out = self._whole.windows(self.starts, self.width)
-        found = {} if model.symmetric else self._from_neighbours(layer, cut_out)
-        rows = Examples.of_sequences(cut_out, Row(f"{self.width} bases", origin="A window"))
-        others = [member.encoders[0] for member in layer.members if member not in found]
-        features = Features(rows, model.symmetric, others)
-        return layer.predict_proba(
-            lambda each: found[each] if each in found else each.predict_proba(features, rows)
-        )
+        known = {} if model.symmetric else self._from_neighbours(layer)
+        for member in members_offering(layer, Slides):
+            known[member] = member.learner.predict_proba_sliding(
+                self.codes, self.starts, self.width
+            )
+        return model.outputs(layer, self._as_rows, known)
 
-    def _from_neighbours(
-        self, layer: Committee, cut_out: Sequences
-    ) -> dict[FittedMember, np.ndarray]:
+    @cached_property
+    def _cut_out(self) -> Sequences:
+        return self._whole.windows(self.starts, self.width)
+
+    def _as_rows(self) -> Examples:
+        return Examples.of_sequences(self._cut_out, Row(f"{self.width} bases", origin="A window"))
+
+    def _from_neighbours(self, layer: Committee) -> dict[FittedMember, np.ndarray]:
         """The members that can get a window's score from its neighbour's, and their scores."""
         able = [
-            member
-            for member in layer.members
-            if offers(member.learner, ScoresWindows) and offers(member.encoders[0], Factored)
+            m for m in members_offering(layer, ScoresWindows) if offers(m.encoders[0], Factored)
         ]
         starts, step = self.starts, self.step
         runs = list(pairwise([0, *(np.flatnonzero(np.diff(starts) != step) + 1), len(starts)]))
         if not able or len(starts) < _SHORTEST_RUN * len(runs):
             return {}
-        counts, whole, found = Counts(cut_out), Counts(self._whole), {}
+        counts, whole, found = Counts(self._cut_out), Counts(self._whole), {}
         for member in able:
             if (factors := member.encoders[0].factors(counts)) is None:
                 continue

@@ -153,6 +153,18 @@ class ScoresWindows(Protocol):
         """A scan's windows, from an encoder's factors."""
 
 
+class Slides(Protocol):
+    def predict_proba_sliding(self, codes: Any, starts: Any, width: int) -> np.ndarray:
+        """If it reads sequences: a scan's windows, from the base codes that they lie in."""
+
+
+class ScoresChanges(Protocol):
+    def predict_proba_mutants(
+        self, parts: Any, rows: Any, part: Any, offsets: Any, alts: Any
+    ) -> np.ndarray:
+        """If it reads sequences: the rows' probabilities after each single-base change alone."""
+
+
 # Ensembles
 
 

@@ -1,5 +1,6 @@
 """A trained model, with everything needed to score new DNA."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from epiframe import threads
+from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
+from epiframe.core.protocols import ScoresChanges, offers
 from epiframe.core.rows import part_names
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.target import Target
@@ -17,7 +20,7 @@ from epiframe.encoders.batch import as_sequences, reads_rows, width_of
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError, RowError
 from epiframe.evaluation.related.sketch import Sketch
-from epiframe.model.committee import Committees, plain_scorer
+from epiframe.model.committee import Committees, FittedMember
 
 _BATCH_ROWS, _BATCH_CELLS, _BATCH_BASES = 4096, 1 << 25, 1 << 23
 
@@ -70,12 +73,6 @@ class Model:
         widest = self.n_parts * max(map(width_of, self.encoders))
         return min(_BATCH_ROWS, _BATCH_CELLS // widest + 1)
 
-    def batches(self, bases: np.ndarray) -> list[slice]:
-        """Runs of rows with so many bases, each few enough for one thread to score at once."""
-        load = np.maximum(bases, _BATCH_BASES // self.batch_rows)
-        firsts = np.flatnonzero(np.diff(bounds_of(load)[:-1] // _BATCH_BASES, prepend=-1))
-        return [slice(*ends) for ends in pairwise([*firsts.tolist(), len(bases)])]
-
     def predict_proba(self, sequences: Any) -> np.ndarray:
         """Rows x classes, for a list of strings, or of (enhancer, promoter) pairs."""
         return self.score(examples_of(sequences))
@@ -92,16 +89,62 @@ class Model:
                 f"column{'s' * (self.n_parts > 1)} {' and '.join(part_names(self.n_parts))}, "
                 f"or {'one FASTA file' if self.n_parts == 1 else 'a FASTA file for each'}."
             )
+        return self._in_batches(
+            lambda batch: self.outputs(self.predictor, lambda: rows[batch], {}), rows.lengths()
+        )
+
+    def score_known(self, rows: Examples) -> np.ndarray:
+        """NaN for a row whose unknown bases leave nothing to score."""
+        unknown, lengths = rows.sequences.unknown()[rows.parts], rows.lengths()
+        found = np.full((len(rows), len(self.classes)), np.nan)
+        known = (unknown < lengths).all(axis=1)
+        while True:
+            try:
+                found[known] = self.score(rows if known.all() else rows[known])
+                return found
+            except RowError as error:
+                row = np.flatnonzero(known)[error.row]
+                if not mostly_unknown(unknown[row], lengths[row]).any():
+                    raise
+                known[row] = False
+
+    def score_changes(self, rows: Examples, changes: Changes) -> np.ndarray:
+        """The outputs after each change alone."""
+        able = members_offering(self.predictor, ScoresChanges)
+        parts = [rows.part(part) for part in range(rows.n_parts)] if able else []
 
         def score_batch(batch: slice) -> np.ndarray:
-            features = Features(some := rows[batch], self.symmetric, self.encoders)
+            some = changes.subset(batch)
+            facts = parts, some.rows, some.parts, some.offsets, some.alts
+            known = {member: member.learner.predict_proba_mutants(*facts) for member in able}
+            return self.outputs(self.predictor, lambda: some.written_into(rows), known)
+
+        return self._in_batches(score_batch, rows.lengths()[changes.rows])
+
+    def outputs(
+        self, predictor: Any, rows: Callable[[], Examples], known: dict[FittedMember, np.ndarray]
+    ) -> np.ndarray:
+        """Of the predictor or one layer. The rows are made only if some member is not `known`."""
+        members = (member for layer in predictor.layers for member in layer.members)
+        if others := [member for member in members if member not in known]:
+            features = Features(made := rows(), self.symmetric, [m.encoders[0] for m in others])
+            known = known | {member: member.predict_proba(features, made) for member in others}
+        return np.asarray(predictor.predict_proba(known.__getitem__))
+
+    def _in_batches(self, score: Callable[[slice], np.ndarray], lengths: np.ndarray) -> np.ndarray:
+        """Rows with these lengths are scored on all threads, a batch on each."""
+
+        def numbering_errors(batch: slice) -> np.ndarray:
             try:
-                return self.predictor.predict_proba(plain_scorer(features, some))
+                return score(batch)
             except RowError as error:
                 raise RowError(str(error), batch.start + error.row) from None
 
+        load = np.maximum(lengths.sum(axis=1), _BATCH_BASES // self.batch_rows)
+        firsts = np.flatnonzero(np.diff(bounds_of(load)[:-1] // _BATCH_BASES, prepend=-1))
+        batches = [slice(*ends) for ends in pairwise([*firsts.tolist(), len(load)])]
         with threads.single_threaded_libraries():
-            found = threads.thread_map(score_batch, self.batches(rows.lengths().sum(axis=1)))
+            found = threads.thread_map(numbering_errors, batches)
         return np.vstack([np.empty((0, len(self.classes))), *found])
 
     def trained_lengths(self) -> str:
@@ -112,6 +155,17 @@ class Model:
         """Which rows of lengths are more than a tenth outside those of the training rows."""
         outside = (lengths < 0.9 * self.lengths[:, 0]) | (lengths > 1.1 * self.lengths[:, 2])
         return np.asarray(outside.any(axis=1))
+
+
+def mostly_unknown(unknown: np.ndarray, lengths: Any) -> np.ndarray:
+    """Which windows have too few known bases for their score to mean much."""
+    return np.asarray(2 * unknown > lengths)
+
+
+def members_offering(predictor: Any, hook: type) -> list[FittedMember]:
+    """Those whose learner has a shortcut, and reads the DNA just as it is given."""
+    members = (member for layer in predictor.layers for member in layer.members)
+    return [each for each in members if offers(each.learner, hook) and not each.averages_strands]
 
 
 def examples_of(sequences: Any) -> Examples:

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from epiframe import progress
-from epiframe.apply.predict import score_known
 from epiframe.apply.scan import Scanner, strands_to_scan
 from epiframe.data.genome.sliding import Slider, file_tracks
 from epiframe.data.reader import batches, read
@@ -104,7 +103,7 @@ class Scoring:
             if not len(batch := batch[chosen[batch.row_numbers]]):
                 yield
                 continue
-            found = score_known(model, batch)
+            found = model.score_known(batch)
             known = ~np.isnan(found[:, 0])
             scores, labels = calling.scores(found), np.full(len(batch), NO_SCORE)
             labels[known] = calling.classes(found[known])
