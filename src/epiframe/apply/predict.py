@@ -11,7 +11,7 @@ from epiframe.data.genome.windows import open_genome
 from epiframe.data.opening import File
 from epiframe.data.reader import batches
 from epiframe.data.source import Rows
-from epiframe.model.model import Model
+from epiframe.model.model import Model, mostly_unknown
 from epiframe.tables import TableColumns, with_gaps
 
 _BATCHES_A_THREAD = 2  # between one reading and the next
@@ -42,8 +42,8 @@ def predict(model: Model, rows: Rows, cutter: Cutter | None = None) -> Iterator[
 def scored(
     model: Model, rows: Rows, cutter: Cutter | None
 ) -> Iterator[tuple[Examples, np.ndarray]]:
-    total = unlike = unscored = 0
-    example = first_unscored = ""
+    total = unlike = unscored = gappy = 0
+    example = first_unscored = first_gappy = ""
     with progress.task("Scoring rows") as advance:
         for batch in batches(rows, _BATCHES_A_THREAD * threads.budget() * model.batch_rows, cutter):
             yield batch, (found := model.score_known(batch))
@@ -54,12 +54,21 @@ def scored(
             if unknown.any():
                 unscored += int(unknown.sum())
                 first_unscored = first_unscored or batch.where(unknown.argmax())
+            gaps = batch.sequences.unknown()[batch.parts]
+            if (doubtful := mostly_unknown(gaps, lengths).any(axis=1) & ~unknown).any():
+                gappy += int(doubtful.sum())
+                first_gappy = first_gappy or batch.where(doubtful.argmax())
             total, unlike = total + len(batch), unlike + int(odd.sum())
             advance(len(batch))
     if unscored:
         progress.note(
             f"{unscored:,} of {total:,} rows have no score, as their bases are unknown (N). "
             f"The first is {first_unscored}."
+        )
+    if gappy:
+        progress.note(
+            f"{gappy:,} of {total:,} rows are mostly unknown bases (N), so their scores are less "
+            f"reliable. The first is {first_gappy}."
         )
     if unlike:
         trained = model.trained_lengths()

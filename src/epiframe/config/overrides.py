@@ -34,7 +34,7 @@ def _parse_one(argument: str, parser: OverridesParser, sweep: bool) -> Override:
             "put the whole setting in quotes: 'dataset.path=my file.tsv'."
         )
     quoted = f"{key}={literal(value)}"
-    if _is_path(key_of(argument), value):
+    if _is_literal(key_of(argument), value):
         return parser.parse_override(quoted)
     try:
         override = parser.parse_overrides([argument])[0]
@@ -54,9 +54,9 @@ def _parse_one(argument: str, parser: OverridesParser, sweep: bool) -> Override:
     return override
 
 
-def _is_path(key: str, value: str) -> bool:
-    """Paths are taken as typed: Hydra would read 007 as 7, and a,b.fa as two runs."""
-    if key == "output":
+def _is_literal(key: str, value: str) -> bool:
+    """Paths and prose are taken as typed: Hydra would read 007 as 7, and a,b.fa as two runs."""
+    if key in ("output", "dataset.species", "dataset.description"):
         return value != "null" and value[:1] not in "'\"" and "${" not in value
     try:
         return key.startswith("dataset.") and Path(value).expanduser().is_file()

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # The columns that are one array each, and what they hold unless a reader says more.
 _BLANKS: dict[str, Any] = {
     "ids": "",
+    "headers": "",
     "origins": "",
     "lines": -1,
     "row_numbers": 0,
@@ -43,6 +44,7 @@ class Examples:
     places: Places  # rows x parts, or rows x 0; a row has a place for each part, or none
     windows: Places  # likewise: where the sequences lie, if they were cut around the places
     ids: np.ndarray
+    headers: np.ndarray  # of FASTA records, whole; an id is the first word of one
     origins: np.ndarray  # for messages, with `lines`: "peaks.bed, line "
     lines: np.ndarray  # -1 where the origin is whole
     row_numbers: np.ndarray  # positions in the input, from 0

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,8 @@ def fasta(
         if negative != SHUFFLED:
             files.append(of_class(read(negative, request).rows, "0"))
         rows = (replace(own, is_test=np.zeros(len(own), bool)) for own in chain(*files))
-        return Source(rows, shuffles=negative == SHUFFLED)
+        meanings = _meanings("sequences", positive, negative)
+        return Source(rows, shuffles=negative == SHUFFLED, meanings=meanings)
     if path and not (positive or negative):
         return Source(read(path, replace(request, labelled=True, labels=labels)).rows)
     raise EpiframeError(
@@ -93,11 +95,13 @@ def bed(
     if negative == SHUFFLED:
         if exclude:
             raise EpiframeError("dataset.exclude has no effect on shuffled negatives.")
-        return replace(peaks.alone(positives), shuffles=True)
-    if negative is None:
-        return peaks.with_drawn_negatives(positive, positives, excluded, random_state)
-    (negatives,) = of_class([read_elements(negative, request)], "0", strictly=True)
-    return peaks.with_given_negatives(positives, negatives, excluded)
+        source = replace(peaks.alone(positives), shuffles=True)
+    elif negative is None:
+        source = peaks.with_drawn_negatives(positive, positives, excluded, random_state)
+    else:
+        (negatives,) = of_class([read_elements(negative, request)], "0", strictly=True)
+        source = peaks.with_given_negatives(positives, negatives, excluded)
+    return replace(source, meanings=_meanings("regions", positive, negative))
 
 
 def pairs(
@@ -154,13 +158,15 @@ bed.draws_negatives = pairs.draws_negatives = True  # type: ignore[attr-defined]
 
 def speid(path: File, cell_line: str | None = None) -> Source:
     """Enhancer-promoter pairs from your copy of SPEID's HDF5 file (Singh et al. 2019)."""
-    return Source(speid_format.read(path, Request(True, cell_line=cell_line)), cell_line=cell_line)
+    rows = speid_format.read(path, Request(True, cell_line=cell_line))
+    return Source(rows, cell_line=cell_line, description="SPEID's pairs (Singh et al. 2019).")
 
 
 def epivan(path: File, cell_line: str | None = None) -> Source:
     """Pairs, with a test set, from your copy of EPIVAN's data (Hong et al. 2020)."""
     rows = epivan_format.read(path, Request(True, cell_line=cell_line))
-    return Source(rows, window=PAIR_WINDOW, assembly="hg19", cell_line=cell_line)
+    source = Source(rows, window=PAIR_WINDOW, assembly="hg19", cell_line=cell_line)
+    return replace(source, species="Human", description="EPIVAN's pairs (Hong et al. 2020).")
 
 
 def of_class(batches: Rows, label: str, strictly: bool = False) -> Iterator[Examples]:
@@ -173,6 +179,18 @@ def of_class(batches: Rows, label: str, strictly: bool = False) -> Iterator[Exam
                     f"as {label}. Give labelled rows as dataset.path alone, or remove that column."
                 )
         yield replace(rows, label_texts=repeated(label, len(rows)))
+
+
+def _meanings(noun: str, positive: File, negative: File | None) -> dict[str, str]:
+    like = f"Like the {noun} of {{}}.".format
+    made = {
+        None: "Like other DNA of the same genome, with a similar share of G and C.",
+        SHUFFLED: f"Like shuffled copies of those {noun}.",
+    }
+    negatives = made.get(None if negative is None else str(negative)) or like(
+        Path(str(negative)).name
+    )
+    return {"0": negatives, "1": like(Path(str(positive)).name)}
 
 
 def _only_pairs(batches: Rows) -> Iterator[Examples]:

@@ -29,6 +29,8 @@ COMMON_KEYS: dict[str, Any] = {
     "genome": None,
     "window": None,
     "missing": "error",
+    "species": None,
+    "description": None,
 }
 _OWN_FILES = ("fasta", "table", "bed", "pairs")
 
@@ -47,6 +49,9 @@ class Provenance:
     skipped: int = 0  # rows that the genome lacks
     columns: tuple[str, ...] = ()  # the names of the rows' numeric columns
     cell_line: str | None = None  # where the file held several
+    species: str = ""
+    description: str = ""
+    meanings: Mapping[str, str] = field(default_factory=dict)  # by class
 
     @property
     def caveat(self) -> str:
@@ -96,6 +101,9 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
         skipped,
         source.columns,
         source.cell_line,
+        species=str(common["species"] or source.species),
+        description=str(common["description"] or source.description),
+        meanings=dict(sources[0].meanings),
     )
     return dataset.labelled(_classes(source, dataset, common)), provenance
 

@@ -35,6 +35,10 @@ class Source:
     columns: tuple[str, ...] = ()  # the names of the rows' numeric columns, which `predict` reads
     cell_line: str | None = None  # which one `predict` reads from a file of several
     shuffles: bool = False  # the rows are positives, and each gets a shuffle of it as a negative
+    # In plain words, for those who are handed the model. What is not known stays empty.
+    species: str = ""
+    description: str = ""
+    meanings: Mapping[str, str] = field(default_factory=dict)  # by class
     # For rows that are drawn from the genome: the whole source, given the cutter and, where there
     # is a `dataset.test`, the other set's rows.
     complete: "Callable[[Cutter, Sequence[Examples]], Source] | None" = None

@@ -37,6 +37,27 @@ class Calling:
             threshold = _threshold_at(target, index, DEFAULT_FPR if fpr is None else fpr, strands)
         return cls(target, index, threshold)
 
+    @classmethod
+    def chosen(
+        cls, target: Target, background: str | None, fpr: float | None, strands: int
+    ) -> "Calling":
+        """As `predict` calls, unless a rate or another background is asked for."""
+        usual = cls.as_predicted(target)
+        if fpr is None and background in (None, usual.background_name):
+            return usual
+        return cls.against(target, background, fpr, strands=strands)
+
+    @property
+    def background_name(self) -> str | None:
+        return None if self.background is None else self.target.names[self.background]
+
+    @property
+    def false_positive_rate(self) -> float | None:
+        """The share of the validation negatives that reached the cut."""
+        if self.cut is None:
+            return None
+        return float((self.target.layers[0].false_alarms[self.background or 0] >= self.cut).mean())
+
     @property
     def cut(self) -> float | None:
         """The score from which a row is called, where its score alone decides that."""

@@ -58,6 +58,15 @@ class Model:
         return [*self.lengths[:, 1].tolist()]
 
     @property
+    def window(self) -> int | None:
+        """The width that slides along longer DNA. None where only whole rows can be scored."""
+        return self.widths[0] if self.n_parts == 1 and self.reads_dna_alone else None
+
+    def needs_windows(self, lengths: np.ndarray) -> np.ndarray:
+        """Which single sequences are longer than any in training, and can be cut into windows."""
+        return np.asarray((lengths > self.lengths[0, 2]) & (self.window is not None))
+
+    @property
     def reads_dna_alone(self) -> bool:
         """Whether it can score a window that has no place and no numbers."""
         return not any(map(reads_rows, self.encoders))

@@ -14,6 +14,7 @@ from epiframe.training.pool import MemberReport, Recipe
 
 # Keys that the start of a run's name tells already.
 _TOLD = ("dataset", "encoder", "model", "pool", "ensemble", "experiment")
+_ASIDE = ("genome", "missing", "species", "description")
 
 
 def identity(
@@ -50,7 +51,7 @@ def _name(subject: str, typed: dict[str, str], provenance: Provenance) -> str:
     others = [
         f"{key.removeprefix('dataset.')}={value}"
         for key, value in typed.items()
-        if key not in (*_TOLD, "dataset.genome", "dataset.missing")
+        if key not in (*_TOLD, *(f"dataset.{each}" for each in _ASIDE))
         and not key.startswith(("encoder.", "model.", "pool."))
     ]
     return ", ".join([f"{subject} on {data}", *others])[:200]

@@ -37,6 +37,7 @@ def describe(
     facts: dict[str, Any] = {
         "rows": {
             "train": len(plan.final),
+            "train_by_class": dataset[plan.final].class_counts(),
             "test": len(plan.tested),
             "dropped": len(plan.dropped),
             "dropped_by_class": dataset[plan.dropped].class_counts(),

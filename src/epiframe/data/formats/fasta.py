@@ -51,7 +51,9 @@ def described(headers: list[str], text: Text, lines: np.ndarray, labels: bool) -
     """What headers say of their rows. With `labels`, each ends in its row's label."""
     spaced = any(map("".join(headers).__contains__, " \t\u00a0"))
     ids = [(own.split(None, 1) or [""])[0] for own in headers] if spaced else headers
-    rows = Examples.of(len(ids), ids=objects(ids), origins=text.origin, lines=lines)
+    rows = Examples.of(
+        len(ids), ids=objects(ids), headers=objects(headers), origins=text.origin, lines=lines
+    )
     if (places := spelled_places(ids)).known.any():
         rows = replace(rows, places=places.reshape(-1, 1))
     if labels:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,12 @@ _IENHANCER_TASKS = {
     "strength": {"Weak": "weak", "Strong": "strong"},
     "both": {"Non": "non-enhancer", "Weak": "weak", "Strong": "strong"},
 }
+_IENHANCER_MEANINGS = {
+    "non-enhancer": "DNA that is not marked as an enhancer.",
+    "enhancer": "DNA whose chromatin marks it as an enhancer, weak or strong.",
+    "weak": "DNA whose chromatin marks it as a weak enhancer.",
+    "strong": "DNA whose chromatin marks it as a strong enhancer.",
+}
 
 
 def ienhancer(task: str = "enhancer") -> Source:
@@ -82,20 +89,32 @@ def ienhancer(task: str = "enhancer") -> Source:
         for kind, label in class_of.items()
         for rows in of_class(read(IENHANCER_FILES[f"{part}_{kind}Enhancer"].fetch()).rows, label)
     )
-    return Source(rows, classes=tuple(dict.fromkeys(class_of.values())), assembly="hg19")
+    return _human(
+        rows,
+        "The iEnhancer benchmark (Liu et al. 2016 and 2018). Its labels come from the chromatin "
+        "states of nine cell lines, and not from a test of activity.",
+        classes=tuple(dict.fromkeys(class_of.values())),
+        meanings=_IENHANCER_MEANINGS,
+    )
 
 
 def targetfinder(cell_line: str) -> Source:
     """Enhancer-promoter pairs of six cell lines, on hg19 (Whalen et al. 2016). Needs `genome`."""
     require_choice("dataset.cell_line", cell_line, TARGETFINDER_FILES)
-    rows = _labelled(TARGETFINDER_FILES[cell_line])
-    return Source(rows, window=PAIR_WINDOW, assembly="hg19")
+    description = f"TargetFinder's pairs in {cell_line} (Whalen et al. 2016), labelled by Hi-C."
+    return _human(_labelled(TARGETFINDER_FILES[cell_line]), description, window=PAIR_WINDOW)
 
 
 def bengi(name: str) -> Source:
     """Enhancer-transcript pairs on hg19 (Moore et al. 2020; Chen et al. 2022). Needs `genome`."""
     require_choice("dataset.name", name, BENGI_FILES)
-    return Source(_labelled(BENGI_FILES[name]), window=PAIR_WINDOW, assembly="hg19")
+    cell_line, assay = name.split(".")
+    description = f"BENGI's pairs in {cell_line} (Moore et al. 2020), labelled by {assay}."
+    return _human(_labelled(BENGI_FILES[name]), description, window=PAIR_WINDOW)
+
+
+def _human(rows: Iterator[Examples], description: str, **facts: Any) -> Source:
+    return Source(rows, assembly="hg19", species="Human", description=description, **facts)
 
 
 def _labelled(download: Download) -> Iterator[Examples]:

@@ -25,7 +25,12 @@ def demo(loci: int = 300) -> Source:
     Each locus pairs its three enhancers with its two promoters. An inactive element carries
     shuffled motifs instead, so that base composition says nothing. A few labels are flipped.
     """
-    return Source(_rows(require_integer("dataset.loci", loci, 1, 100_000)), simulated=True)
+    return Source(
+        _rows(require_integer("dataset.loci", loci, 1, 100_000)),
+        simulated=True,
+        species="None: the DNA is simulated",
+        description="Simulated pairs, which interact when both elements carry a planted motif.",
+    )
 
 
 def _rows(loci: int) -> Iterator[Row]:
