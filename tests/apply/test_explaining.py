@@ -331,6 +331,7 @@ def test_a_model_that_nothing_moves_still_gets_its_figures(single):
     model = with_member(single, Kmer(1), Formula(lambda X: 0 * X[:, 0]))
     explaining.write(model, [Row("flat", ("ACGT",))], None, Path("out"), ["svg"], 1)
     assert "No single change" in Path("out/logo_0_flat.svg").read_text()
+    assert "for class 1" in Path("out/logo_0_flat.svg").read_text()
     assert read_tsv("out/features.tsv").empty
 
 

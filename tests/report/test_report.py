@@ -12,7 +12,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_auc_sc
 from support import cli, read_tsv, write_table
 
 import epiframe
-from epiframe.report import charts, performance
+from epiframe.report import charts, performance, svg
 from epiframe.runs import summary
 
 POOL = ["pool.encoders=[eiip,{name:kmer,k:4}]", "model=lr", "ensemble=voting", "tune=tpe"]
@@ -21,8 +21,8 @@ POOL += ["tune.trials=2", "ensemble.generations=2", "ensemble.select=false", "sp
 
 def figures(page):
     """The text in each figure that the page offers to save."""
-    links = re.findall(r'download="(.*?)\.svg" href="data:image/svg\+xml,(.*?)"', page)
-    return {name: [*ElementTree.fromstring(unquote(svg)).itertext()] for name, svg in links}
+    links = re.findall(r'download="(.*?)-voting-.*?\.svg" href="data:image/svg\+xml,(.*?)"', page)
+    return {name: [*ElementTree.fromstring(unquote(text)).itertext()] for name, text in links}
 
 
 def test_the_report_of_a_tuned_pool():
@@ -38,7 +38,13 @@ def test_the_report_of_a_tuned_pool():
     assert [*map(int, cells[-6:-4] + cells[-2:])] == [*counts]
     for report in result.members[0]:
         assert f"{report.validation['auroc']:.3f}" in drawn["encoders-and-learners"]
-    assert "GC content" in drawn["roc"]
+    area, control = roc_auc_score(table.label, table.score), result.metrics["controls"]["gc"]
+    assert {
+        f"table: 1 against 0, {len(table)} test rows",
+        f"model, AUROC {area:.3f}",
+        f"GC content, AUROC {control['auroc']:.3f}",
+        "chance, AUROC 0.500",
+    } <= {*drawn["roc"]}
     assert page.index(result.metrics["verdict"]) < page.index("<h1>")
     assert "ensemble.generations=2" in page.partition("<pre>")[2]
 
@@ -78,6 +84,26 @@ def test_any_name_and_scores_make_a_sound_figure(name, scores):
         assert not any("nan" in value for each in elements for value in each.attrib.values())
 
 
+def test_a_unit_square_is_square():
+    canvas = charts.lines({"model": ([0, 1], [0, 1])}, "x", "y", unit_square=True)
+    diagonal = re.search(r'points="([^"]*)"[^>]*stroke-width="2.4"', str(canvas))[1]
+    left, bottom, right, top = map(float, re.split("[ ,]", diagonal))
+    assert right - left == bottom - top
+
+
+@given(st.sets(st.sampled_from("abc"), min_size=2), st.integers(0, 40), st.integers(0, 40))
+def test_names_are_not_cut_where_they_differ(letters, before, after):
+    names = ["x" * before + letter + "y" * after for letter in letters]
+    short = svg.shortened(names, 17)
+    assert len({*short}) == len(names) and max(map(len, short)) <= 17
+
+
+def test_a_member_s_name_is_drawn_whole():
+    name = "pseknc1(k=3, lam=13, w=0.1) + svm(C=64, gamma=0.001953125)"
+    for canvas in (charts.bars({name: 1}, ""), charts.lines({name: ([0], [0])}, "x", "y")):
+        assert name in " ".join(ElementTree.fromstring(str(canvas)).itertext())
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 def test_the_report_in_a_browser():
     from playwright.sync_api import sync_playwright
@@ -96,8 +122,13 @@ def test_the_report_in_a_browser():
         assert all(name in text for name in (*names, "<i>.tsv"))
         assert page.locator("b, i, script").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+        hidden = "all => all.map(table => table.scrollWidth - table.clientWidth)"
+        assert not any(page.locator(".scroll:has(table)").evaluate_all(hidden))
+        assert "the two can disagree" in text and "Over all three classes" in text
+        saved = page.locator("a[download]").evaluate_all("all => all.map(a => a.download)")
+        assert len({*saved}) == len(saved)
         assert requests == [address]
         with page.expect_download() as saving:
             page.get_by_role("link", name="Save SVG").first.click()
-        assert saving.value.suggested_filename == "roc.svg"
-        assert "GC content" in ElementTree.parse(saving.value.path()).getroot().itertext()
+        assert saving.value.suggested_filename.startswith("roc-layer-1-")
+        assert "chance, AUROC 0.500" in ElementTree.parse(saving.value.path()).getroot().itertext()

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from support import cli, in_new_process, read_tsv, write_table
 
 import epiframe
+from epiframe.runs.wording import control_name
 
 OLD = Path(__file__).parents[1] / "files" / "run_without_controls"  # never make it again
 
@@ -37,6 +38,17 @@ def test_a_sweep_is_ranked_by_validation_and_paired_with_a_baseline():
     row = table.loc["s/1"]
     assert row.difference == pytest.approx(better - base)
     assert 0 < row.difference_low < row.difference < row.difference_high
+
+    leader = table.index[0]
+    assert "is real" in cli("compare", "s", "--baseline", "s/0").stdout
+    assert "is real" in cli("compare", "s/0", "s/1").stdout
+    shutil.copytree("s/1", "a twin")
+    assert "may be chance" in cli("compare", "s/1", "a twin", "-o", "s/twins.html").stdout
+    assert 'href="../a%20twin/report.html"' in Path("s/twins.html").read_text(encoding="utf-8")
+    by_default = compared("s")
+    assert by_default.baseline.idxmax() == leader and by_default.difference_high["s/0"] < 0
+    assert f"yes ({by_default.best_control[leader]})" in ending
+    assert by_default.best_control[leader] == control_name(saved[leader]["best_control"])
 
     heat_map = Path("page.html").read_text(encoding="utf-8").partition("<svg")[2]
     for best in ("s/1", "s/3"):

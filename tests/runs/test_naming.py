@@ -11,6 +11,7 @@ import pytest
 from support import cli, read_tsv, write_table
 
 import epiframe
+from epiframe.config.replay import typed_settings
 
 
 def title_and_command(folder):
@@ -53,3 +54,16 @@ def test_a_name_counts_the_members_in_use_and_tells_what_a_replay_changed():
     used = sum(report.used for report in first.members[0])
     assert first.name == f"blend of {used} out of 3 on table, path=rows.tsv"
     assert epiframe.run(["seed=1"], first.folder, "run").name.endswith("path=rows.tsv, seed=1")
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("[data/pos.fa,/home/me/neg.fa]", "[pos.fa,neg.fa]"),
+        ("""["a,b/p\u00f3s.fa", 'c/neg.fa']""", "[p\u00f3s.fa,neg.fa]"),
+        ("{K562:peaks/k.bed, HepG2:peaks/h.bed}", "{K562:k.bed,HepG2:h.bed}"),
+        ('"data/a,b.fa"', "a,b.fa"),
+    ],
+)
+def test_a_name_holds_each_file_without_its_folder(typed, shown):
+    assert typed_settings({}, [f"dataset.test={typed}"]) == {"dataset.test": shown}

@@ -44,7 +44,7 @@ def logo(found: Mutagenesis) -> Figure:
     axes.set_axis_off()
 
     title = f"{_shown(row.id) or f'Row {row.number}'}: score {found.ref[0, found.shown]:.4g}"
-    of_class = f" for {_shown(found.target.names[found.shown])}" * (not found.target.positive)
+    of_class = f" for class {_shown(found.target.names[found.shown])}"
     _write(axes, _LEFT, -0.28, title + of_class, size=12, weight="bold", color="black")
     moved = any(each.any() for each in heights)
     _write(axes, _LEFT, -0.5, _LEGEND if moved else "No single change moves the score.", size=9)
@@ -88,7 +88,7 @@ def feature_bars(features: TableColumns) -> Figure:
         features[column][:_BARS] for column in ("feature", "members", "importance")
     )
     if len(set(members)) > 1:
-        encoders = [_shown(each.partition(" + ")[0], 30) for each in members]
+        encoders = [_shown(each.partition(" + ")[0]) for each in members]
         names = [f"{name}  in {own}" for name, own in zip(names, encoders, strict=True)]
     signs = np.sign(features.get("effect", np.zeros(_BARS))[: len(names)])
     figure = Figure((8, 1.5 + 0.24 * len(names)), layout="constrained")

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=FILE)
-@click.option("--baseline", type=FILE, metavar="RUN", help="Give test differences from this run.")
+@click.option(
+    "--baseline", type=FILE, metavar="RUN", help="Pair the runs with this one, not the leader."
+)
 @click.option(
     "--metric", type=click.Choice(["auroc", "aupr"]), help="Rank by it; the runs' own by default."
 )

@@ -1,6 +1,7 @@
 """The closing tables."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -8,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from epiframe.runs import wording
+from epiframe.runs.layout import REPORT
 from epiframe.runs.wording import HEADINGS
 
 if TYPE_CHECKING:
@@ -92,4 +94,8 @@ def print_comparison(leagues: Sequence["League"]) -> None:
             corner = f"{layer}best validation {HEADINGS[league.metric]}"
             _print_table([corner, *grid.learners], grid.rows())
         headings, *rows = league.table()
-        _print_table(headings, rows, words=(1, 2))
+        _print_table(headings, rows, words=(0, 1))
+        if (report := Path(league.rows[0]["folder"], REPORT)).exists():
+            screen.print(f"Each folder has a report, such as {report}", soft_wrap=True)
+        if league.verdict:
+            screen.print(league.verdict, style="bold", soft_wrap=True)

@@ -1,5 +1,6 @@
 """The settings of `run.yaml`."""
 
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 
@@ -8,6 +9,8 @@ from epiframe.config.overrides import key_of
 from epiframe.training.assessment import Assessment
 from epiframe.training.pool import Recipe
 
+_ITEM = r""" *"[^"]*"| *'[^']*'|[^][{},:]+"""  # of a list or a mapping
+
 
 def typed_settings(settings: Settings, arguments: Sequence[str]) -> dict[str, str]:
     """Those that bear on the result, in short: of this run, and of any run that it repeats."""
@@ -15,8 +18,14 @@ def typed_settings(settings: Settings, arguments: Sequence[str]) -> dict[str, st
     for argument in arguments:
         key, value = key_of(argument), argument.partition("=")[2]
         if key not in ("output", "n_jobs", "cluster") and not key.startswith(("--", "hydra")):
-            typed[key] = value.strip('"').rpartition("/")[2].replace(r"\${", "${")
+            typed[key] = _without_folders(value).replace(r"\${", "${")
     return typed
+
+
+def _without_folders(value: str) -> str:
+    """`[a/pos.fa, "b/neg.fa"]` becomes `[pos.fa,neg.fa]`."""
+    item = _ITEM if value.startswith(("[", "{")) else ".+"
+    return re.sub(item, lambda found: found[0].strip(" \"'").rpartition("/")[2], value)
 
 
 def replay_settings(

@@ -1,6 +1,7 @@
 """The report's figures of the test rows: the controls, curves, calibration and confusion."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,14 @@ def performance(
         caption += " Intervals resample whole groups of related test rows."
     if not model.target.positive:
         caption += " Scores and curves are the mean over classes, each against the rest."
-    figures = [*_curves(comparison), _intervals(section, metric), _calibration(model)]
+    data = metrics["data"]
+    data = data["name"] + f" ({data['nature']})" * (data["nature"] in ("simulated", "decoy"))
+    heading = f"{data}: {task}, {len(model.labels):,} test rows"
+    figures = [
+        *_curves(comparison, section, heading),
+        _intervals(section, metric),
+        _calibration(model),
+    ]
     if len(classes) <= _MOST_CLASSES_DRAWN:
         figures.append(_confusion(model, classes))
     sides = [[side, *map(section[side].get, HEADINGS)] for side in ("validation", "test")]
@@ -48,7 +56,9 @@ def performance(
     )
 
 
-def _curves(comparison: ControlComparison) -> list[Figure]:
+def _curves(
+    comparison: ControlComparison, section: Mapping[str, Any], heading: str
+) -> list[Figure]:
     labels, rocs, precisions = comparison.model.labels, {}, {}
     scored = scored_classes(labels, len(comparison.classes))
     for key, probabilities in (
@@ -57,12 +67,19 @@ def _curves(comparison: ControlComparison) -> list[Figure]:
         if key != "chance":
             by_class = [_heights(labels == c, probabilities[:, c]) for c in scored]
             sensitivity, precision = np.mean(by_class, axis=0)
-            rocs[control_name(key)] = np.append(0, _STEPS), np.append(0, sensitivity)
-            precisions[control_name(key)] = _STEPS, precision
-    share, caption = float(np.isin(labels, scored).mean() / len(scored)), "The grey line is chance."
-    roc = charts.lines(rocs, "false positive rate", "true positive rate", True, (0, 1))
-    recall = charts.lines(precisions, "recall", "precision", True, (share, share))
-    return [Figure("ROC", roc, caption), Figure("Precision and recall", recall, caption)]
+            name, areas = control_name(key), section["controls"].get(key, section["test"])
+            rocs[f"{name}, AUROC {areas['auroc']:.3f}"] = (
+                np.append(0, _STEPS),
+                np.append(0, sensitivity),
+            )
+            precisions[f"{name}, AUPR {areas['aupr']:.3f}"] = _STEPS, precision
+    share = float(np.isin(labels, scored).mean() / len(scored))
+    square = partial(charts.lines, unit_square=True, heading=heading)
+    rates = "false positive rate", "true positive rate"
+    roc = square(rocs, *rates, guide=(0, 1), guide_name="chance, AUROC 0.500")
+    chance = f"chance, AUPR {share:.3f}"
+    recall = square(precisions, "recall", "precision", guide=(share, share), guide_name=chance)
+    return [Figure("ROC", roc, ""), Figure("Precision and recall", recall, "")]
 
 
 def _heights(truth: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:

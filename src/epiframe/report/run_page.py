@@ -32,9 +32,12 @@ def write_report(
     judged = wording.sections(metrics)
     subjects = (judged | {"the whole model": metrics}) if "layers" in metrics else judged
     by_subject = zip(subjects.items(), [*comparisons[1:], comparisons[0]], strict=True)
+    scores = [performance(name, held, part, metrics) for (name, part), held in by_subject]
+    if "layers" in metrics:
+        scores[-1] = scores[-1]._replace(notes=[wording.whole_against_layers(metrics)])
     sections = [
         Section("", [" ".join(wording.setting(metrics)), *metrics["notes"]]),
-        *(performance(name, comparison, part, metrics) for (name, part), comparison in by_subject),
+        *scores,
         *([Section("What auto saw and chose", metrics["auto"])] if "auto" in metrics else []),
         *(pool(result, index) for index in range(len(result.members))),
         _data(metrics, dataset, plan, measured),

@@ -1,23 +1,46 @@
 """A canvas with axes. Importing matplotlib alone would add more to a small run than all of this."""
 
 import math
-from collections.abc import Callable, Iterable
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
 
 WIDTH = 360  # fits a phone at full size
 LETTER = 6.8  # about the width of one
+LINE = 14
 INK, FAINT, GRID = "#1c2430", "#5b6675", "#e2e6ec"
 
 Scale = Callable[[Any], Any]
 
 
-def shortened(text: str, letters: int) -> str:
-    """Keeps both ends, as similar names tend to differ at the last."""
-    half = (letters - 1) // 2
-    return text if len(text) <= letters else f"{text[:half]}…{text[-half:]}"
+def shortened(names: Sequence[str], letters: int) -> list[str]:
+    """A name that is too long keeps the place where it differs from the one most like it."""
+
+    def short(name: str) -> str:
+        shared = max(
+            (commonprefix([name, each]) for each in names if each != name),  # noqa: RUF071
+            key=len,
+            default="",
+        )
+        if len(shared) < letters - 1:
+            return f"{name[: letters - 1]}…"
+        head = (letters - 2) // 3
+        word = re.split(r"[\s_(]", shared[-head:])[-1]
+        rest = name[min(len(shared) - len(word), len(name) - (letters - head - 1)) :]
+        cut = f"{name[:head]}…{rest}"
+        return cut if len(cut) <= letters else f"{cut[: letters - 1]}…"
+
+    return [name if len(name) <= letters else short(name) for name in names]
+
+
+def wrapped(names: Sequence[str], letters: int) -> list[list[str]]:
+    """The lines of each name: members differ in several places, so they are shown whole."""
+    return [textwrap.wrap(name, letters) or [""] for name in shortened(names, 3 * letters)]
 
 
 def _escaped(text: str) -> str:
@@ -40,6 +63,12 @@ class Canvas:
     def text(self, x: float, y: float, text: str, anchor: str = "start", **more: Any) -> None:
         """`y` is the middle of the line."""
         self.add("text", text, x=x, y=y + 4, text_anchor=anchor, **more)
+
+    def paragraph(self, x: float, y: float, lines: Sequence[str], **more: Any) -> float:
+        """Returns the level of the last line."""
+        for number, line in enumerate(lines):
+            self.text(x, y + LINE * number, line, **more)
+        return y + LINE * (len(lines) - 1)
 
     def line(self, xs: Iterable[float], ys: Iterable[float], stroke: str, **more: Any) -> None:
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))

@@ -25,26 +25,46 @@ class League:
     notes: list[str]
     metric: str
     home: Path  # the folder that holds all of the runs
+    verdict: str  # on the leader
 
     def table(self) -> list[list[Any]]:
         """For reading: the headings, and a row for each run, without what the runs all share."""
         metric, shown = self.metric, []
-        names = [_name_parts(row["name"]) for row in self.rows]
-        shared = set.intersection(*(set(settings) for _, settings in names))
-        for row, (subject, settings) in zip(self.rows, names, strict=True):
-            name = ", ".join([subject, *(each for each in settings if each not in shared)])
+        for row, name in zip(self.rows, _names(self.rows), strict=True):
             folder = Path(*Path(row["folder"]).parts[len(self.home.parts) :])
-            cells = {"#": row["rank"], "run": name, "folder": str(folder)}
+            cells = {"run": name, "folder": str(folder)}
             cells[f"validation\n{HEADINGS[metric]}"] = row[f"validation_{metric}"]
             cells |= {f"test\n{HEADINGS[name]}": row[f"test_{name}"] for name in RANKING}
-            cells["beats\ncontrol"] = row["beats_control"]
             if (lead := row.get("difference")) is not None:
-                bounds = row["difference_low"], row["difference_high"]
-                text = wording.with_interval(lead, None if None in bounds else bounds, "+")
-                heading = f"test {HEADINGS[metric]}\n- baseline"
-                cells[heading] = "baseline" if row["baseline"] else text
+                base = "leader" if self.rows[0]["baseline"] else "baseline"
+                text = wording.with_interval(lead, _interval(row), "+")
+                cells[f"test {HEADINGS[metric]}\nminus the {base}'s"] = (
+                    base if row["baseline"] else text
+                )
+            cells["beats its\nbest control"] = _against_control(row)
             shown.append(cells | {"time,\ns": f"{row['seconds']:.1f}{'*' * bool(row['reused'])}"})
         return [list(shown[0]), *(list(cells.values()) for cells in shown)]
+
+
+def _names(rows: Sequence[dict[str, Any]]) -> list[str]:
+    """Each run's rank and name, without the settings that all of them share."""
+    names = [_name_parts(row["name"]) for row in rows]
+    shared = set.intersection(*(set(settings) for _, settings in names))
+    return [
+        f"#{row['rank']} " * bool(row["rank"])
+        + ", ".join([subject, *(each for each in settings if each not in shared)])
+        for row, (subject, settings) in zip(rows, names, strict=True)
+    ]
+
+
+def _interval(row: dict[str, Any]) -> list[float] | None:
+    return (
+        None if row["difference_low"] is None else [row["difference_low"], row["difference_high"]]
+    )
+
+
+def _against_control(row: dict[str, Any]) -> str:
+    return f"{row['beats_control']} ({row['best_control']})".removesuffix(" ()")
 
 
 def _name_parts(name: str) -> tuple[str, list[str]]:
@@ -88,12 +108,14 @@ def _league(number: int, runs: list[Run], metric: str | None, baseline: Run | No
         notes.append(f"Saved without controls or groups, so with no verdict: {', '.join(old)}.")
     if any(row["reused"] for row in rows):
         notes.append("* With fits from the cache.")
-    if baseline in runs:
-        notes.append(_pair(runs, rows, runs.index(baseline), metric))
-    elif baseline:
+    if baseline and baseline not in runs:
         notes.append(
             "The baseline has other data or another split, and cannot be paired with these."
         )
+    verdict = ""
+    if ranked and len(runs) > 1:
+        notes.append(_pair(runs, rows, runs.index(baseline) if baseline in runs else 0, metric))
+        verdict = _verdict(rows, metric)
     members = [member for run in runs for member in run.members] if ranked else []
     title = (
         f"Set {number}: {_data_name(runs[0])}, data {facts['data']['sha256'][:8]}, "
@@ -102,7 +124,7 @@ def _league(number: int, runs: list[Run], metric: str | None, baseline: Run | No
     holders = set.intersection(*(set(run.folder.parents) for run in runs))
     home = max(holders, key=lambda folder: len(folder.parts), default=Path())
     setting = " ".join(wording.setting(facts)) + f" Folders are in {home}/." * bool(home.parts)
-    return League(title, rows, grids(members, metric), [setting, *notes], metric, home)
+    return League(title, rows, grids(members, metric), [setting, *notes], metric, home, verdict)
 
 
 def _data_name(run: Run) -> str:
@@ -115,6 +137,7 @@ def _data_name(run: Run) -> str:
 def _row(run: Run) -> dict[str, Any]:
     facts = run.metrics
     judged = wording.sections(facts).values()
+    controls = [wording.control_name(part.get("best_control", "")) for part in judged]
     return {
         "name": facts["name"],
         "folder": str(run.folder),
@@ -125,6 +148,7 @@ def _row(run: Run) -> dict[str, Any]:
         "crossed": facts["split"]["crossed"],
         **{f"{s}_{m}": facts[s].get(m) for s in ("validation", "test") for m in HEADINGS},
         "beats_control": "/".join(_BEATS[part.get("beats_control")] for part in judged),
+        "best_control": "/".join(dict.fromkeys(controls)),
         "seconds": facts["seconds"]["total"],
         "reused": facts.get("cache", {}).get("reused", 0),
         "verdict": facts.get("verdict"),
@@ -135,14 +159,12 @@ def _pair(runs: list[Run], rows: list[dict[str, Any]], base: int, metric: str) -
     """Add each run's test difference from the baseline to its row. Returns a note on them."""
     from epiframe.evaluation.intervals import Bootstrap  # only this needs Numba
 
-    labels, reference = runs[base].predictions()
     # The runs share their test rows, so one run's groups serve those that saved none.
     groups = next((g for run in runs if (g := run.groups()) is not None), None)
-    for index, (run, row) in enumerate(zip(runs, rows, strict=True)):
-        interval = None
-        if groups is not None and index != base:
-            pair = [run.predictions()[1], reference]
-            interval = Bootstrap(labels, pair, groups, run.seed).interval(metric, 0, minus=1)
+    labels, outputs = zip(*(run.predictions() for run in runs), strict=True)
+    resampled = None if groups is None else Bootstrap(labels[0], outputs, groups, runs[0].seed)
+    for index, row in enumerate(rows):
+        interval = resampled and index != base and resampled.interval(metric, index, minus=base)
         low, high = interval or (None, None)
         row["baseline"] = int(index == base)
         row["difference"] = row[f"test_{metric}"] - rows[base][f"test_{metric}"]
@@ -152,3 +174,24 @@ def _pair(runs: list[Run], rows: list[dict[str, Any]], base: int, metric: str) -
     if all(row["difference_low"] is None for row in rows):
         return "The differences have no intervals: too few unrelated groups were tested."
     return "Differences are paired, with 95% intervals from resampling groups of related test rows."
+
+
+def _verdict(rows: list[dict[str, Any]], metric: str) -> str:
+    """Whether the leader's lead is real: over the baseline, or else over the runner-up."""
+    names, base = _names(rows), [row["baseline"] for row in rows].index(1)
+    paired, sign = (rows[0], 1) if base else (rows[1], -1)
+    leader = f"{names[0]} is first on validation, and its lead over {names[base or 1]}"
+    if (interval := _interval(paired)) is None:
+        return f"{leader} cannot be judged without an interval."
+    low, high = sorted(sign * bound + 0.0 for bound in interval)
+    finding = (
+        "is real" if low > 0 else "is reversed on the test rows" if high < 0 else "may be chance"
+    )
+    others = [_interval(row) for row in rows[1:]]
+    behind = sum(each[1] < 0 for each in others if each)
+    return (
+        f"{leader} {finding} (test {HEADINGS[metric]} {sign * paired['difference'] + 0.0:+.3f}; "
+        f"95% interval {low:+.3f} to {high:+.3f})."
+        + f" It is clearly ahead of {behind or 'none'} of the {len(others)} other runs."
+        * (not base and len(others) > 1)
+    )

@@ -108,6 +108,20 @@ def verdict(metrics: Mapping[str, Any]) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
+def whole_against_layers(metrics: Mapping[str, Any]) -> str:
+    """Why the whole of a two-layer model may fare otherwise than the verdict says."""
+    background, *hits = metrics["data"]["classes"]
+    finding = _finding("the whole model", metrics, metrics["metric"])
+    return (
+        f"Over all three classes, {finding}. "
+        * (metrics["beats_control"] is not None)
+        + "The verdict at the top judges each layer alone, and the two can disagree. Layer 2 is "
+        f"tested only on rows that truly are {' or '.join(hits)}. The whole model is tested on all "
+        f"rows, so it gains from telling them from {background} even if it cannot tell them apart, "
+        "and one layer's lead can be lost in the other's errors. Each has its own best control."
+    )
+
+
 def _finding(subject: str, section: Mapping[str, Any], metric: str) -> str:
     control = section["controls"][section["best_control"]]
     if (lead := control["lead_intervals"][metric]) is None:
