@@ -15,7 +15,7 @@ from epiframe.core.changes import Changes
 DNA = random_dna(np.random.default_rng(0), 150, unknown=0.01)
 
 
-@pytest.fixture(params=[(m, s) for m in ["gkm"] for s in ("given", "both")], ids="-".join)
+@pytest.fixture(params=[(m, s) for m in ["gkm", "cnn"] for s in ("given", "both")], ids="-".join)
 def model(request, monkeypatch):
     learner, strand = request.param
     settings = [

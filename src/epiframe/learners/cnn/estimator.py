@@ -107,9 +107,10 @@ class CNN(SequenceLearner):
 
 def _batches(weights: np.ndarray, steps: int, random: np.random.Generator) -> list[np.ndarray]:
     """A row comes up as often as its weight says, so that a rare class is in every batch."""
-    ends, needed = np.cumsum(weights) * (len(weights) / weights.sum()), steps * BATCH
-    passes = [
-        random.permutation(np.searchsorted(ends[:-1], np.arange(len(ends)) + random.random()))
-        for _ in range(ceil(needed / len(ends)))
-    ]
+    needed, passes = steps * BATCH, []
+    for _ in range(ceil(needed / len(weights))):
+        order = random.permutation(len(weights))  # even steps would fall in with a file's pattern
+        ends = np.cumsum(weights[order]) * (len(weights) / weights.sum())
+        drawn = np.searchsorted(ends[:-1], np.arange(len(ends)) + random.random())
+        passes.append(random.permutation(order[drawn]))
     return [*np.concatenate(passes)[:needed].reshape(steps, BATCH)]

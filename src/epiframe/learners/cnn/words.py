@@ -31,7 +31,7 @@ def _sums(
     for row in range(len(values)):
         forward = reverse = known = 0
         for at in range(bounds[row], bounds[row + 1]):
-            base, known = np.int64(codes[at] & 3), known + 1 if codes[at] < 4 else 0
+            base, known = int(codes[at]) & 3, known + 1 if codes[at] < 4 else 0
             forward = (forward << 2 | base) & (4**LENGTH - 1)
             reverse = reverse >> 2 | (3 - base) << 2 * (LENGTH - 1)
             word = min(forward, reverse) if both_strands else forward
