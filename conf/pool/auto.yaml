@@ -11,6 +11,15 @@ members:
   - {encoder: {name: joined, title: columns & distance, encoders: [columns, distance]}, model: lgbm}
   - {encoder: {name: joined, title: columns & kmer, encoders: [columns, kmer]}, model: lgbm}
 
+  # Learners that read the sequence. Quick ones find out whether strand and position matter.
+  - model:
+      - {name: gkm, space: &gkm [{C: [0.1, 0.25, 0.75, 2.0]}, {l: [8, 10, 11]}]}
+      - {name: gkm, reverse_complement: true, space: *gkm}
+      - {name: cnn, nets: 2, grid: &places {position: [centre, bins]}, space: []}
+      - {name: cnn, nets: 2, reverse_complement: true, grid: *places, space: []}
+      - {name: cnn, nets: 10, grid: *places, space: &cnn [{sparsity: [1.0, 2.0]}]}
+      - {name: cnn, nets: 10, reverse_complement: true, grid: *places, space: *cnn}
+
   # For aligned sequences.
   - encoder:
       name: joined

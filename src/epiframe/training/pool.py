@@ -26,7 +26,6 @@ from epiframe.training.members import (
     fit_member,
 )
 from epiframe.training.selection import Validator, explain, out_of_fold
-from epiframe.training.survey import Survey
 from epiframe.training.tuning import Choice, Subject, Trial, Tuner
 
 
@@ -147,7 +146,7 @@ def train_pool(
         )
         for index, each in enumerate(found)
     ]
-    explanation = explain(Survey(task), len(members), found, used) if recipe.budget else []
+    explanation = explain(validator, len(members), found, used) if recipe.budget else []
     return TrainedPool(title, committee, validation, reports, task, choice.trials, explanation)
 
 

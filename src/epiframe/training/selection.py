@@ -16,6 +16,7 @@ from epiframe.training import nesting
 from epiframe.training.budget import Budget
 from epiframe.training.each_member import for_each_member
 from epiframe.training.members import Member, OutOfTimeError, Task
+from epiframe.training.outlook import Outlook
 from epiframe.training.survey import Survey
 from epiframe.training.tuning import Choice, Subject, Tuner
 from epiframe.training.validation import Advance, CrossValidator
@@ -23,7 +24,10 @@ from epiframe.training.validation import Advance, CrossValidator
 _EXPLORING_SHARE = 0.7  # of a pool's time; tuning then has first call on the rest
 _TUNED_FIRST = 3
 _NESTING_SHARE = 0.7  # of the time that validating took: half the rows, in as many fits
-_A_PLACE_IN_THE_LIST = 0.002  # in validation score: how much being listed earlier is worth
+_WHOLE_BUDGET = (
+    0.05  # in validation score: what taking all of a pool's time counts against a member
+)
+_CHEAP = 0.02  # of a pool's time: so much is risked even on a member that looks hopeless
 
 
 class Validated(NamedTuple):
@@ -66,6 +70,10 @@ class Validator:
                     self.task, choice.probabilities[held], best[held]
                 )
         return Validated(member, subject.key, choice, stopwatch, evaluate)
+
+    def score(self, found: Validated) -> float:
+        labels, outputs = self.task.rows.labels, found.choice.probabilities
+        return self.task.target.score(self.metric, labels, outputs)
 
     def must_nest(self, found: Sequence[Validated], is_combined: bool) -> bool:
         candidates = float(np.mean([len(each.choice.trials) or 1 for each in found]))
@@ -122,11 +130,12 @@ class _Explorer:
         self, validator: Validator, budget: Budget, members: list[Member], most_used: int
     ) -> None:
         self.most_used = most_used
-        self.validator, self.budget, self.members = validator, budget, members
+        self.validator, self.budget = validator, budget
         self.task, self.started = validator.task, time.monotonic()
         self.deadline = budget.deadline(len(self.task.rows))
         self.found: dict[Member, Validated] = {}
-        self.scores: dict[Member, float] = {}
+        self.outlook = Outlook(members, self.task.features.both_strands)
+        self.members, self.scores = self.outlook.members, self.outlook.scores
         self.seconds: dict[Member, float] = {}  # for one candidate
         self.searched: dict[Member, float] = {}  # for all of its candidates
         # Of the time of one candidate, and of a search, as far as the results so far tell.
@@ -142,20 +151,20 @@ class _Explorer:
         with progress.task(f"{self.validator.title}: trying members") as advance:
             for share, most in ((_EXPLORING_SHARE, _TUNED_FIRST), (1, len(waiting))):
                 while waiting and (not self.found or self._room() > (1 - share) * span):
-                    waiting.remove(member := max(waiting, key=self._promise))
-                    self._try(member)
+                    expected = [self.budget.seconds_to_validate(m, self.task) for m in waiting]
+                    costs = [_WHOLE_BUDGET * seconds / max(span, 1) for seconds in expected]
+                    member = self.outlook.next_of(waiting, costs)
+                    seconds = expected[waiting.index(member)]
+                    if seconds < _CHEAP * span or not self.outlook.is_hopeless(member):
+                        self._try(member, seconds)
+                    waiting.remove(member)
                     advance(1)
                 for member in sorted(self.found, key=lambda each: -self.scores[each])[:most]:
-                    if member not in tuned and self.validator.tuner.name != "none":
+                    is_due = member not in tuned and not self.outlook.is_hopeless(member)
+                    if is_due and self.validator.tuner.name != "none":
                         tuned.add(member)
                         self._tune(member)
         return [self.found[member] for member in self.members if member in self.found]
-
-    def _promise(self, member: Member) -> float:
-        """The best score of its encoder so far; an encoder yet to be tried might be the best."""
-        same = [s for m, s in self.scores.items() if m.encoder_name == member.encoder_name]
-        score = max(same or self.scores.values(), default=0)
-        return score - _A_PLACE_IN_THE_LIST * self.members.index(member)
 
     def _refit_seconds(self, member: Member, to_validate: float) -> float:
         """An SVM's fit includes a cross-validation, for its probabilities."""
@@ -170,8 +179,7 @@ class _Explorer:
         nested = max(one * sum(self.seconds.values()), search * sum(self.searched.values()))
         return self.deadline - time.monotonic() - refits - nested
 
-    def _try(self, member: Member) -> None:
-        expected = self.budget.seconds_to_validate(member, self.task)
+    def _try(self, member: Member, expected: float) -> None:
         needed = (1.2 + self.nesting_shares[0]) * expected + self._refit_seconds(member, expected)
         if not self.found or needed < self._room():
             started = time.monotonic()
@@ -197,8 +205,7 @@ class _Explorer:
         self.found[member], self.searched[member] = found, time.monotonic() - started
         must_nest = partial(self.validator.must_nest, [*self.found.values()])
         self.nesting_shares = [_NESTING_SHARE * must_nest(combined) for combined in (True, False)]
-        labels, probabilities = self.task.rows.labels, found.choice.probabilities
-        self.scores[member] = self.task.target.score(self.validator.metric, labels, probabilities)
+        self.scores[member] = self.validator.score(found)
 
     def _watchdog(self) -> Callable[[float], None]:
         def check(_: float) -> None:
@@ -208,12 +215,18 @@ class _Explorer:
         return check
 
 
-def explain(survey: Survey, offered: int, found: list[Validated], used: Sequence[int]) -> list[str]:
+def explain(
+    validator: Validator, offered: int, found: list[Validated], used: Sequence[int]
+) -> list[str]:
     """What a run under a budget saw and chose."""
+    task = validator.task
+    outlook = Outlook([each.member for each in found], task.features.both_strands)
+    outlook.scores |= {e.member: validator.score(e) for e in found if e.member in outlook.members}
     tuned = [each.member.name for each in found if each.choice.trials]
     kept = [found[index].member.name for index in used]
     return [
-        survey.sentence(),
+        Survey(task).sentence(),
+        *outlook.findings(),
         f"It tried {len(found)} of {offered} members, and tuned {len(tuned)}.",
         f"It chose {'one: ' if len(kept) == 1 else f'{len(kept)}: '}{'; '.join(kept)}.",
     ]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from math import ceil
+from math import ceil, sqrt
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from epiframe.learners.cnn.training import BATCH, Trainer
 from epiframe.learners.cnn.words import enriched_words
 from epiframe.learners.sequence_learner import SequenceLearner
 
+_MANY_ROWS = 10_000  # from here on, ten epochs are more than so small a network needs
 _WHOLE = [(0, CELLS, False), (0, CELLS, True)]
 REGIONS = {
     "none": _WHOLE,
@@ -93,7 +94,7 @@ class CNN(SequenceLearner):
 
     def _steps(self, rows: float) -> int:
         if self.epochs is None:
-            return ceil(10 * rows / BATCH)
+            return max(100, ceil(10 * min(rows, sqrt(_MANY_ROWS * rows)) / BATCH))
         return ceil(require_number("model.epochs", self.epochs, 0.01) * rows / BATCH)
 
     def seconds_to_fit(self, rows: float, columns: float) -> float:
