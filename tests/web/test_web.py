@@ -117,12 +117,17 @@ def test_pages_and_tracks_are_cut_from_the_download(client, scanned, start, end,
     page = get(client, job, "sequences/1/windows", **query, called=called, offset=offset, limit=7)
     assert page["total"] == len(kept)
     assert [item["start"] for item in page["items"]] == [*kept.start][offset : offset + 7]
+    query |= {"called": called, "offset": offset, "limit": 7, "order": "score"}
+    ranked = [item["score"] for item in get(client, job, "sequences/1/windows", **query)["items"]]
+    expected = kept.score.sort_values(ascending=False)[offset : offset + 7]
+    np.testing.assert_allclose(np.array(ranked, float), expected, atol=1e-5)
     bins = get(client, job, "sequences/1/track", **query, bins=1 + offset % 4)
     assert bool(bins) == bool(len(span))
     for each in bins:
         inside = span[(each["start"] <= span.start) & (span.end <= each["end"])].score
         found = np.array([each["score"], each["mean"]], float)
         np.testing.assert_allclose(found, [inside.max(), inside.mean()], atol=1e-5)
+        assert {*span[span.start == each["best_start"]].score} <= {inside.max()}
 
 
 def test_pairs():
@@ -184,7 +189,8 @@ BAD = {
     "places": (b"chr1\t5\t9", "my.fa, line 1 has coordinates but no sequence."),
     "truncated": (gzip.compress(LONG[:900].encode())[:-20], "my.fa is truncated"),
     "binary": (b"\x89PNG\x00", "my.fa is not UTF-8"),
-    "one line": (b">" + b"A" * 2000, "my.fa, record 1: the name"),
+    "one line": (b">" + b"A" * 2000, f"my.fa, line 1 ('{'A' * 80}...'): the sequence is empty"),
+    "long name": (b">" + b"A" * 2000 + b"\nACGT", "my.fa, record 1: the name"),
 }
 
 
@@ -228,6 +234,40 @@ def test_read_me_and_docs(client):
     docs = client.get("/docs").text
     assert all(path in docs for path in client.get("/openapi.json").json()["paths"])
     assert "//" not in (page + docs).replace("http://localhost/", "")
+
+
+def test_read_me_tells_the_data_and_the_rows_really_trained_on():
+    sequences, labels = labelled_dna(200)
+    files = [
+        write_fasta(f"{name}.fa", sequences[label::2])
+        for label, name in enumerate(("quiet", "bound"))
+    ]
+    settings = ["dataset=fasta", f"dataset.negative={files[0]}", f"dataset.positive={files[1]}"]
+    words = ["dataset.species=Mus musculus", "dataset.description=Liver, day 3 (<our> lab)"]
+    result = epiframe.run([*settings, *words, "model=lr", "output=run"])
+    with serving(epiframe.load("run")) as client:
+        page = " ".join(client.get("/").text.split())
+    tested = result.predictions["label"].count("1")
+    for text in (
+        "<dd>Mus musculus",
+        "<dd>Liver, day 3 (&lt;our&gt; lab)",
+        "<b>1</b></dt><dd>Like the sequences of bound.fa.",
+        "<b>0</b></dt><dd>Like the sequences of quiet.fa.",
+        f"{sum(labels) - tested} of class <b>1</b>",
+    ):
+        assert text in page
+    assert "Liver" not in result.name
+    with serving(saved("layers")) as client:
+        assert client.get("/api/model").json()["species"] == ""
+
+
+def test_the_example_of_a_pair_model_interacts_though_random_pairs_do_not():
+    model = epiframe.run(["dataset.loci=100", "model=lr", "output=run"]).model
+    drawn = [(random_dna(RNG, 600), random_dna(RNG, 400)) for _ in range(256)]
+    assert set(model.predict(drawn)) == {"0"}
+    with serving(model) as client:
+        job = client.post("/api/predict", json=client.get("/api/example").json()).json()
+    assert [item["predicted"] for item in job["sequences"]["items"]] == ["1", "0"]
 
 
 def test_size_limits(client, monkeypatch):
@@ -301,5 +341,15 @@ def test_what_people_paste_and_unknown_bases(client):
     assert score(numbered) == score(wrapped) == score(f"id,seq\na,{dna}") == score(fasta([dna]))
     found = submit(client, fasta(["N" * 32, DNA[:32]]))
     assert [item["score"] is None for item in found["sequences"]["items"]] == [True, False]
-    assert "1 sequences have no score" in found["summary"]["notes"][-1]
+    assert "the note on 1 row" in found["summary"]["notes"][-1]
+    for table in ("sequences", "windows"):
+        lines = download(client, found, table)
+        assert lines[["score", "predicted", "strand"]].isna().values.tolist() == [
+            [True] * 3,
+            [False] * 3,
+        ]
+    said = cli(
+        "predict", FILES / "format1_layers.skops", write_fasta("n.fa", ["N" * 22 + DNA[:10]])
+    )
+    assert "1 of 1 rows are mostly unknown" in said.stderr
     assert client.get(f"/api/jobs/{found['id']}/sequences/0/track").status_code == 200

@@ -34,7 +34,8 @@ class Row(NamedTuple):
 
     @property
     def where(self) -> str:
-        return f"{self.origin} ('{self.id}')" if self.origin else f"Row '{self.id}'"
+        name = f"{self.id[:80]}..." if len(str(self.id)) > 80 else self.id  # it may be a sequence
+        return f"{self.origin} ('{name}')" if self.origin else f"Row '{name}'"
 
 
 def part_names(parts: int) -> tuple[str, ...]:

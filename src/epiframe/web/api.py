@@ -4,14 +4,13 @@ import asyncio
 import io
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, File, HTTPException, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from epiframe.web import schema
+from epiframe.web import downloads, schema
 from epiframe.web.jobs import Input, Job
 from epiframe.web.results import Results
 
@@ -22,6 +21,7 @@ _LARGEST = 10**12
 Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the job to end.")]
 Offset = Annotated[int, Query(ge=0, le=_LARGEST, description="Items to skip.")]
 Limit = Annotated[int, Query(ge=1, le=10_000, description="Items to give.")]
+Order = Annotated[Literal["input", "score"], Query(description="By score, the highest is first.")]
 RowNumber = Annotated[int, Path(ge=0, le=_LARGEST, description="The sequence's row.")]
 Start = Annotated[int, Query(ge=0, description="Only windows that start here or later.")]
 End = Annotated[int | None, Query(ge=0, description="Only windows that start before here.")]
@@ -51,9 +51,9 @@ async def model(request: Request) -> schema.About:
 
 
 @router.get("/example", response_model_exclude_none=True)
-async def example(request: Request) -> schema.Example:
+def example(request: Request) -> schema.Example:
     """Made-up sequences that suit the model, as a body for /api/predict."""
-    return request.app.state.example
+    return request.app.state.example()
 
 
 @router.post("/predict", responses=_STILL_RUNNING)
@@ -96,7 +96,7 @@ def sequences(
     results: Opened,
     offset: Offset = 0,
     limit: Limit = 100,
-    order: Literal["input", "score"] = "input",
+    order: Order = "input",
 ) -> schema.Sequences:
     """A page of the sequences, each with its best window."""
     return results.sequences(offset, limit, order == "score")
@@ -111,9 +111,11 @@ def windows(
     called: Annotated[bool, Query(description="Only the windows that are called.")] = False,
     offset: Offset = 0,
     limit: Limit = 100,
+    order: Order = "input",
 ) -> schema.Windows:
     """A page of one sequence's windows."""
-    return results.windows(sequence, results.within(sequence, start, end), called, offset, limit)
+    span = results.within(sequence, start, end)
+    return results.windows(sequence, span, called, order == "score", offset, limit)
 
 
 @router.get("/jobs/{id}/sequences/{row}/track")
@@ -135,11 +137,12 @@ def download(
     table: Literal["windows", "calls", "sequences"] = "windows",
 ) -> StreamingResponse:
     """CSV for a spreadsheet: every window, the called ones, or a line for each sequence."""
-    pairs = len(request.app.state.about.lengths) > 1
-    by_window = table != "sequences"
-    lines = results.windows_csv(table == "calls") if by_window else results.sequences_csv(pairs)
+    if table == "sequences":
+        batches = downloads.sequences(results, pairs=len(request.app.state.about.lengths) > 1)
+    else:
+        batches = downloads.windows(results, called=table == "calls")
     return StreamingResponse(
-        chain(["\ufeff"], lines),  # without the mark, Excel misreads names that are not ASCII
+        downloads.as_csv(batches),
         media_type="text/csv",
         headers={"Content-Disposition": f'attachment; filename="epiframe-{table}.csv"'},
     )
@@ -176,6 +179,8 @@ async def _status(request: Request, job: Job, wait: float) -> schema.Status:
     done = ended and not error
     return schema.Status(
         id=job.id,
+        inputs=job.inputs,
+        options=job.scoring.options,
         state="failed" if error else "done" if done else "running",
         progress=job.scoring.progress,
         error=error,

@@ -1,8 +1,10 @@
 """The application: the page, the API and its docs, for one model."""
 
+import hashlib
 import json
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,25 +14,19 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader
 
-from epiframe.errors import EpiframeError
 from epiframe.model.model import Model
 from epiframe.tables import as_json
-from epiframe.web import api, schema
-from epiframe.web.example import make_example
+from epiframe.web import api, schema, wording
+from epiframe.web.example import make_example, try_out
 from epiframe.web.guard import Guard
 from epiframe.web.jobs import Jobs
-from epiframe.web.scoring import window_of
 
 _TEMPLATES = Environment(loader=PackageLoader("epiframe.web"), autoescape=True)
 
 
 def create_app(model: Model, hosts: Iterable[str] = ()) -> FastAPI:
     """`hosts` are the names to answer under, besides localhost and numeric addresses."""
-    if model.n_parts > 2:
-        raise EpiframeError(
-            f"This model takes {model.n_parts} sequences a row, and only single sequences and "
-            "pairs can be served. Use `epiframe predict`."
-        )
+    try_out(model)
     # FastAPI's own docs pages load their scripts from another site.
     app = FastAPI(
         title="epiframe",
@@ -40,7 +36,7 @@ def create_app(model: Model, hosts: Iterable[str] = ()) -> FastAPI:
         lifespan=_lifespan,
         exception_handlers={RequestValidationError: _explain},
     )
-    app.state.about, app.state.example = _about(model), make_example(model)
+    app.state.about, app.state.example = _about(model), cache(partial(make_example, model))
     app.state.jobs = Jobs(model)
     app.add_middleware(Guard, hosts=hosts)
     app.include_router(api.router)
@@ -49,6 +45,8 @@ def create_app(model: Model, hosts: Iterable[str] = ()) -> FastAPI:
         about=app.state.about,
         metrics=app.state.about.metrics,
         lengths=model.trained_lengths(),
+        assembly=model.provenance.assembly,
+        terms=wording.METRICS,
         has_background=model.target.background is not None,
         needs_places=not model.reads_dna_alone,
         too_large=schema.TOO_LARGE,
@@ -73,14 +71,19 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 def _about(model: Model) -> schema.About:
+    metrics = as_json(model.metrics)
     return schema.About(
         classes=list(model.classes),
         lengths=model.lengths.tolist(),
-        window=window_of(model),
+        window=model.window,
         members=[[member.name for member in layer.members] for layer in model.predictor.layers],
         trained_on=model.provenance.name,
+        species=model.provenance.species,
+        description=model.provenance.description,
+        meanings=wording.meanings(model),
         caveat=model.provenance.caveat,
-        metrics=json.loads(as_json(model.metrics)),
+        metrics=json.loads(metrics),
+        fingerprint=hashlib.sha256(f"{model!r}{model.provenance}{metrics}".encode()).hexdigest(),
     )
 
 

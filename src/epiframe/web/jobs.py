@@ -47,6 +47,7 @@ class Job:
         self.id = secrets.token_urlsafe(12)
         self.folder = root / self.id
         self.folder.mkdir()
+        self.inputs = [each.name for each in inputs]
         self._names = {self.folder / f"input{n}": each.name for n, each in enumerate(inputs)}
         for path, (_, content) in zip(self._names, inputs, strict=True):
             with path.open("wb") as file:
@@ -85,7 +86,9 @@ class Job:
 class Jobs:
     def __init__(self, model: Model) -> None:
         self._model, self._threads = model, threads.budget()
-        self._root = tempfile.TemporaryDirectory(prefix="epiframe-serve-")
+        self._root = tempfile.TemporaryDirectory(
+            prefix="epiframe-serve-", ignore_cleanup_errors=True
+        )
         self._quick, self._long = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
         self._running: dict[str, Job] = {}
         self._kept: OrderedDict[str, Job] = OrderedDict()  # the least recently read first
@@ -113,7 +116,7 @@ class Jobs:
             job = self._find(id)
             if id in self._running or job.error or job.scoring.summary is None:
                 raise HTTPException(409, job.error or "The job is still running. Wait for it.")
-            return Results(job.folder, self._model.classes, job.scoring.summary)
+            return Results(job.folder, job.scoring.model.target, job.scoring.summary)
 
     def stop(self, id: str) -> None:
         """End a running job, or forget one that has ended."""
@@ -123,15 +126,12 @@ class Jobs:
                 self._forget(id)
 
     def close(self) -> None:
+        """Stops the jobs and deletes all results. It does not wait for a turn to end."""
         with self._lock:
-            self._closed, running = True, list(self._running.values())
-        for job in running:
-            job.stopping = True
-        for job in running:
-            job.ended.result()
-        self._quick.shutdown()
-        self._long.shutdown()
-        self._root.cleanup()
+            self._closed = True
+            for job in self._running.values():
+                job.stopping = True
+            self._root.cleanup()
 
     def _find(self, id: str) -> Job:
         if id in self._kept:

@@ -52,18 +52,22 @@ class About(BaseModel):
     window: int | None = Field(description="Null if the model scores only whole rows.")
     members: list[list[str]] = Field(description="For each layer.")
     trained_on: str
+    species: str = Field(description="Empty if the model file does not say.")
+    description: str = Field(description="Of the training data; likewise.")
+    meanings: dict[str, str] = Field(description="Of each class; likewise.")
     caveat: str = Field(description="Empty if the model was trained on real DNA.")
     metrics: dict[str, Any] = Field(description="Those of the run that made the model.")
     most_bytes: int = MOST_BYTES
+    fingerprint: str = Field(description="Differs between models.")
 
 
 class Sequence(BaseModel):
     row: int = Field(description="Its position in the input, from 0.")
-    id: str
+    id: str = Field(description="Its header's first word; all of it if another starts alike.")
     promoter_id: str | None
     length: int
-    windows: int = Field(description="1 if it was scored whole.")
-    width: int = Field(description="Of each window.")
+    windows: int = Field(description="How many it has.")
+    width: int = Field(description="Of each window. It equals the length if it was scored whole.")
     called: int = Field(description="Windows that are not of the background class.")
     best_start: int | None = Field(description="Of the window with the highest score.")
     strand: str | None = Field(description="Of that window.")
@@ -97,11 +101,13 @@ class Windows(BaseModel):
 class Bin(Span):
     """Neighbouring windows, from the first one's start to the last one's end, and their best."""
 
+    best_start: int | None
     mean: float | None
 
 
 class Summary(BaseModel):
     sequences: int
+    windowed: int = Field(description="How many of them were cut into windows.")
     windows: int
     called: int
     step: int
@@ -109,11 +115,16 @@ class Summary(BaseModel):
     background: str | None = Field(description="A score is the probability of not being this.")
     threshold: float | None = Field(description="Null if the likeliest class is taken.")
     validation_fpr: float | None = Field(description="The share of negatives that reached it.")
+    scale: list[float] = Field(description="All scores lie between these.")
+    counts: str = Field(description="What was scored, as a sentence.")
+    rule: str = Field(description="What the score means, and what it takes to be called.")
     notes: list[str]
 
 
 class Status(BaseModel):
     id: str
+    inputs: list[str] = Field(description="The names of the files that it scores.")
+    options: Options
     state: Literal["running", "done", "failed"]
     progress: float = Field(description="From 0 to 1.")
     error: str | None

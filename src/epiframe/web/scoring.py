@@ -1,10 +1,8 @@
 """Scores one submission, pausing often so that others can take turns.
 
-A sequence no longer than those of training is scored whole, as `predict` does. A longer one is
-cut into windows, as `scan` does.
+Sequences are scored whole, as `predict` does, or if the model needs it in windows, as `scan` does.
 """
 
-import json
 import math
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -16,30 +14,26 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.apply.scan import Scanner, strands_to_scan
+from epiframe.core.examples import Examples
+from epiframe.core.texts import repeated
 from epiframe.data.genome.sliding import Slider, file_tracks
 from epiframe.data.reader import batches, read
-from epiframe.model.calling import NO_SCORE, Calling
-from epiframe.model.model import Model
-from epiframe.web import schema
-from epiframe.web.reading import checked_lengths, unpacked_sizes
+from epiframe.model.calling import Calling
+from epiframe.model.model import Model, mostly_unknown
+from epiframe.web import schema, wording
+from epiframe.web.reading import Listing, listings, unpacked_sizes
 from epiframe.web.results import Writer
 
 _QUICK_BYTES, _QUICK_WINDOWS = 1 << 16, 2048
 _WINDOWS_BY_DEFAULT = 1_000_000
-_ROWS_A_BATCH = 1024  # few enough that turns are short, and Ctrl-C is prompt
-_UNKNOWN = "No score: its bases are unknown (N)."
-
-
-def window_of(model: Model) -> int | None:
-    return model.widths[0] if model.n_parts == 1 and model.reads_dna_alone else None
+_ROWS_A_BATCH = 1024  # few enough that turns are short
 
 
 class Scoring:
     def __init__(self, model: Model, files: list[Path], options: schema.Options) -> None:
-        self._model, self._files, self._options = model, files, options
+        self.model, self.options, self._files = model, options, files
         self._bytes = sum(file.stat().st_size for file in files)
         self._total = 0  # windows, once the input has been read
-        self._unscored = 0
         self.progress = 0.0
         self.summary: schema.Summary | None = None
 
@@ -48,113 +42,135 @@ class Scoring:
         return self._bytes <= _QUICK_BYTES and self._total <= _QUICK_WINDOWS
 
     def steps(self, folder: Path) -> Generator[None, None, None]:
-        model, notes = self._model, list[str]()
+        model, options, notes = self.model, self.options, list[str]()
         for size in unpacked_sizes(self._files):
             self._bytes = max(self._bytes, size)
             yield
-        lengths = yield from checked_lengths(self._files)
-        window = None if self._options.whole else window_of(model)
-        slid = lengths > (model.lengths[0, 2] if window else math.inf)
-        width, bases = window or 1, int(lengths[slid].sum())
+        listed = yield from listings(self._files)
+        lengths = listed[0].lengths
+        slid = model.needs_windows(lengths) & (not options.whole)
+        width, bases = model.window or 1, int(lengths[slid].sum())
         coarser = 10 ** math.ceil(math.log10(max(1, bases / _WINDOWS_BY_DEFAULT)))
-        step = self._options.step or min(width, coarser)
+        step = options.step or min(width, coarser)
         self._total = int(np.where(slid, (lengths - width) // step + 1, 1).sum())
         yield
         strands = strands_to_scan(model, forward_only=not slid.any())
         with progress.listening(lambda event: notes.append(event.text)):
-            calling = self._calling(len(strands))
+            calling = Calling.chosen(model.target, options.background, options.fpr, len(strands))
         slider = Slider(width, step, min(model.batch_rows, _ROWS_A_BATCH))
         scanner = Scanner(model, slider, calling, strands, wave=1)
         with closing(Writer(folder)) as writer:
             for stage, rows in ((self._score_whole, ~slid), (self._scan, slid)):
-                for _ in stage(scanner, writer, rows, lengths) if rows.any() else ():
+                for _ in stage(scanner, writer, rows, listed) if rows.any() else ():
                     self.progress = writer.windows / self._total
                     yield
-        if self._unscored:
-            notes.append(f"{self._unscored:,} sequences have no score: their bases are unknown.")
-        background, threshold = calling.background, calling.cut
-        negatives = model.target.layers[0].false_alarms[background or 0]
-        self.summary = schema.Summary(
-            sequences=len(lengths),
-            windows=writer.windows,
-            called=writer.called,
-            step=step,
-            both_strands=len(strands) == 2,
-            background=None if background is None else model.classes[background],
-            threshold=threshold,
-            validation_fpr=None if threshold is None else (negatives >= threshold).mean(),
-            notes=notes,
-        )
-
-    def _calling(self, strands: int) -> Calling:
-        name, fpr, target = self._options.background, self._options.fpr, self._model.target
-        calling = Calling.as_predicted(target)
-        is_usual = name is None or (calling.background == 0 and name == target.names[0])
-        if fpr is None and is_usual:
-            return calling
-        return Calling.against(target, name, fpr, strands=strands)
+        self.summary = _summary(scanner, writer, slid, notes)
 
     def _score_whole(
-        self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray
+        self, scanner: Scanner, writer: Writer, chosen: np.ndarray, listed: list[Listing]
     ) -> Iterator[None]:
-        model, calling, strand = self._model, scanner.calling, scanner.strands[0]
-        promoters = (track.name for path in self._files[1:] for track in file_tracks(path))
         for batch in batches(read(tuple(self._files)).rows, scanner.slider.most_windows):
-            if not len(batch := batch[chosen[batch.row_numbers]]):
-                yield
-                continue
-            found = model.score_known(batch)
-            known = ~np.isnan(found[:, 0])
-            scores, labels = calling.scores(found), np.full(len(batch), NO_SCORE)
-            labels[known] = calling.classes(found[known])
-            first, sizes = writer.windows, batch.lengths()
-            unlike, called = model.unlike_training(sizes), calling.is_call(labels)
-            self._unscored += int((~known).sum())
-            writer.add_windows(scores, labels, strand)
-            rows = []
-            for index, number in enumerate(batch.row_numbers.tolist()):
-                row = {"row": number, "id": batch.ids[index] or f"record{number + 1}"}
-                row |= {"promoter_id": next(promoters, None), "first": first + index, "windows": 1}
-                row |= dict.fromkeys(("length", "width"), int(sizes[index, 0]))
-                row |= {"called": int(called[index]), "probabilities": "null", "note": _UNKNOWN}
-                if known[index]:
-                    row |= {"best_start": 0, "strand": strand, "score": float(scores[index])}
-                    row["predicted"] = model.classes[labels[index]]
-                    row["probabilities"] = json.dumps(found[index].tolist())
-                    row["note"] = _unlike(model, sizes[index]) if unlike[index] else ""
-                rows.append(row)
-            writer.add_sequences(rows)
+            if len(batch := batch[chosen[batch.row_numbers]]):
+                found, rows = self.model.score_known(batch), batch.row_numbers
+                scores, labels = scanner.calling.scores(found), scanner.calling.classes(found)
+                names = zip(("id", "promoter_id"), listed, strict=False)
+                writer.add_sequences(
+                    rows,
+                    **{column: own.names[rows] for column, own in names},
+                    **dict.fromkeys(("length", "width"), listed[0].lengths[rows]),
+                    first=writer.windows + np.arange(len(rows)),
+                    windows=1,
+                    called=1 * scanner.calling.is_call(labels),
+                    best_start=np.where(np.isnan(scores), np.array(None), 0),
+                    score=scores,
+                    label=labels,
+                    strand=scanner.strands[0],
+                    outputs=found.view(f"V{found[0].nbytes}")[:, 0],
+                    note=_notes(self.model, batch, np.isnan(scores)),
+                )
+                writer.add_windows(scores, labels, scanner.strands[0])
             yield
 
     def _scan(
-        self, scanner: Scanner, writer: Writer, chosen: np.ndarray, lengths: np.ndarray
+        self, scanner: Scanner, writer: Writer, chosen: np.ndarray, listed: list[Listing]
     ) -> Iterator[None]:
-        numbers, slider = np.flatnonzero(chosen), scanner.slider
+        numbers, slider, (names, lengths) = np.flatnonzero(chosen), scanner.slider, listed[0]
         row: dict[str, Any] = {}
         for stretch, starts, scores, labels, strands in scanner.scan(
             compress(file_tracks(self._files[0]), chosen)
         ):
             if stretch.start == 0:
-                length = int(lengths[number := int(numbers[stretch.track])])
-                row = {"row": number, "id": stretch.name, "length": length, "called": 0}
+                length, unscored = int(lengths[number := numbers[stretch.track]]), 0
+                row = {"id": names[number], "length": length, "first": writer.windows, "called": 0}
                 row |= {"windows": slider.windows_in(length), "width": slider.window}
-                row |= {"first": writer.windows, "probabilities": "null"}
-                unknown = 0
             known = ~np.isnan(scores)
             writer.add_windows(scores, labels, strands)
             row["called"] += int(scanner.calling.is_call(labels).sum())
-            unknown += int((~known).sum())
-            if known.any() and scores[best := np.nanargmax(scores)] > row.get("score", -1):
-                row["score"], row["best_start"] = float(scores[best]), int(starts[best])
-                row["predicted"], row["strand"] = self._model.classes[labels[best]], strands[best]
+            unscored += int((~known).sum())
+            if known.any() and scores[best := np.nanargmax(scores)] > row.get("score", -np.inf):
+                row |= {"score": scores[best], "best_start": starts[best]}
+                row |= {"label": labels[best], "strand": strands[best]}
             if writer.windows == row["first"] + row["windows"]:
-                note = f"No score for {unknown:,} windows of mostly unknown bases."
-                writer.add_sequences([row | {"note": note if unknown else ""}])
+                note = _scan_note(slider, length, unscored)
+                writer.add_sequences(np.array([number]), **row, note=note)
             yield
 
 
-def _unlike(model: Model, lengths: np.ndarray) -> str:
-    return (
-        f"Less reliable: it has {' and '.join(f'{length:,}' for length in lengths)} bases, and "
-        f"the model was trained on {model.trained_lengths()}."
+def _summary(
+    scanner: Scanner, writer: Writer, slid: np.ndarray, notes: list[str]
+) -> schema.Summary:
+    model, calling, step = scanner.model, scanner.calling, scanner.slider.step
+    counts = wording.counted(len(slid), "pair" if model.n_parts == 2 else "sequence")
+    if slid.any():
+        counts += f" in {wording.counted(writer.windows, 'window')}, at a step of {step:,}"
+    if calling.background is not None:
+        counts += f"; {writer.called:,} called"
+    if writer.noted:
+        notes.append(f"See the note on {wording.counted(writer.noted, 'row')}.")
+    return schema.Summary(
+        sequences=len(slid),
+        windowed=int(slid.sum()),
+        windows=writer.windows,
+        called=writer.called,
+        step=step,
+        both_strands=len(scanner.strands) == 2,
+        background=calling.background_name,
+        threshold=calling.cut,
+        validation_fpr=calling.false_positive_rate,
+        scale=[0, 1],
+        counts=f"{counts}.",
+        rule=wording.rule(model, calling, len(scanner.strands)),
+        notes=notes,
     )
+
+
+def _notes(model: Model, rows: Examples, unscored: np.ndarray) -> np.ndarray:
+    """What `predict` would note, for each row."""
+
+    def listed(numbers: np.ndarray) -> str:
+        return " and ".join(f"{number:,}" for number in numbers)
+
+    lengths, unknown = rows.lengths(), rows.sequences.unknown()[rows.parts]
+    notes, trained = repeated("", len(rows)), model.trained_lengths()
+    for row in np.flatnonzero(model.unlike_training(lengths)):
+        notes[row] = (
+            f"Less reliable: it has {listed(lengths[row])} bases, and the model was trained on "
+            f"{trained}."
+        )
+    for row in np.flatnonzero(mostly_unknown(unknown, lengths).any(axis=1)):
+        notes[row] = (
+            f"Less reliable: {listed(unknown[row])} of its {listed(lengths[row])} bases are "
+            "unknown (N)."
+        )
+    notes[unscored] = "No score: its bases are unknown (N)."
+    return notes
+
+
+def _scan_note(slider: Slider, length: int, unscored: int) -> str:
+    covered = slider.window + (slider.windows_in(length) - 1) * min(slider.step, slider.window)
+    notes = [
+        unscored and f"No score for {wording.counted(unscored, 'window')} of mostly unknown bases.",
+        10 * (length - covered) > slider.window
+        and f"At this step, {length - covered:,} of its {length:,} bases are in no window.",
+    ]
+    return " ".join(note for note in notes if note)

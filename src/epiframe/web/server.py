@@ -2,11 +2,12 @@
 
 import ctypes
 import gc
+import logging
+import os
 import platform
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 
 import uvicorn
 
@@ -32,14 +33,15 @@ def run(
             say(f"The model is ready; Ctrl-C stops it. Open:\nhttp://{name}:{port}/")
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.jobs.close()  # first, so that requests that wait for a job get their answer
-            await super().shutdown(sockets)
+            # Nothing is worth waiting for, and Python would wait for every thread that scores.
+            logging.disable()
+            app.state.jobs.close()
+            os._exit(0)
 
     # asyncio skips this on a socket that it did not make, and each answer would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, ws="none")
-    with suppress(KeyboardInterrupt):
-        Server(config).run([listener])
+    config = uvicorn.Config(app, log_level="warning", ws="none")
+    Server(config).run([listener])
 
 
 def _suit_process_to_serving() -> None:

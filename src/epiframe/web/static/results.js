@@ -1,155 +1,62 @@
-// The results: a page of sequences, and the windows of one of them.
+// A job's summary, its download, and a page of its sequences.
 
-import { $, api, count, element, latestOnly, paged, reporting } from "./shared.js";
-import { track } from "./track.js";
+import { api } from "./api.js";
+import { $, MODEL, bases, brief, coloured, count, digits, drawTable, element, label } from "./dom.js";
+import { reporting, state, watch } from "./state.js";
+import { smallTrack } from "./track.js";
+import { isWhole, show, viewOf } from "./view.js";
 
-const GREY = "#a9b3c1";
-const COLOURS = ["#3b82d6", "#e0662b", "#1a9e77", "#b760b0", "#d9a400", "#56b4e9", "#8c6d4b"];
-const STRANDS = { "+": "forward", "-": "reverse", ".": "both" };
-const classes = JSON.parse($("#form").dataset.classes);
-const newSignal = latestOnly();
-let job, chosen, span; // `span` holds the first and last start on show, counted from 1
-
-const digits = (score) => score?.toFixed(3) ?? "–";
-const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const brief = (name) => (name.length > 80 ? `${name.slice(0, 80)}…` : name);
-const lastStart = () => (chosen.windows - 1) * job.summary.step + 1;
-const sequencePath = ({ row }) => `jobs/${job.id}/sequences/${row}`;
-const spanQuery = () => `start=${span[0] - 1}&end=${span[1]}`;
-
-function colourOf(name) {
-  const index = classes.filter((each) => each !== job.summary.background).indexOf(name);
-  return index < 0 ? GREY : COLOURS[index % COLOURS.length];
-}
-
-function coloured(made, name) {
-  made.style.setProperty("--colour", colourOf(name));
+function meter({ score, predicted }, summary) {
+  const made = coloured(element("div", "meter"), predicted, summary);
+  const [low, high] = summary.scale;
+  made.style.setProperty("--score", `${score === null ? 0 : (100 * (score - low)) / (high - low)}%`);
   return made;
 }
 
-const label = (name) => (name === null ? "no score" : coloured(element("span", "label", name), name));
-
-function sequenceRow(sequence) {
-  const { id, promoter_id, windows, score, predicted, probabilities, note } = sequence;
-  const title = brief(id) + (promoter_id === null ? "" : ` × ${brief(promoter_id)}`);
-  const name = element(windows > 1 ? "button" : "span", "", title);
-  const picture = element("td", "wide");
-  const verdict = element("td", "", label(predicted));
-  if (windows > 1) {
-    name.onclick = reporting(() => choose(sequence).then(() => $("#detail h2").focus()));
-    const draw = (bins) => picture.append(track(bins, colourOf));
-    reporting(() => api(`${sequencePath(sequence)}/track?bins=120`).then(draw))();
-  } else {
-    picture.append(coloured(element("div", "meter"), predicted));
-    picture.style.setProperty("--score", `${100 * score}%`);
-    verdict.title = probabilities?.map((p, n) => `${classes[n]}: ${digits(p)}`).join("\n") ?? "";
-  }
+function sequenceRow(sequence, { job: { summary }, view }) {
+  const { id, promoter_id, length, width, windows, called, best_start, score, predicted, note } = sequence;
+  const whole = isWhole(sequence);
+  const name = element(whole ? "span" : "button", "", [id, promoter_id].filter(Boolean).map(brief).join(" × "));
+  if (!whole) name.onclick = () => show(viewOf(sequence)).then(() => $("#detail h2").focus());
+  const best = whole ? "whole" : best_start === null ? "–" : bases(best_start, width);
   const row = element("tr", "",
     element("td", "", name, element("small", "", note)),
-    element("td", "number optional", count(sequence.length)),
-    element("td", "number optional windows", `${count(sequence.called)} of ${count(windows)}`),
-    picture,
+    element("td", "number optional", count(length)),
+    element("td", "number optional windows", `${count(called)} of ${count(windows)}`),
+    element("td", "wide", whole ? meter(sequence, summary) : smallTrack(sequence, summary)),
+    element("td", "number windows best", best),
     element("td", "number", digits(score)),
-    verdict,
+    element("td", "", label(predicted, summary)),
   );
-  row.dataset.row = sequence.row;
-  row.ariaCurrent = sequence.row === chosen?.row;
+  row.title = sequence.probabilities?.map((p, n) => `${MODEL.classes[n]}: ${digits(p)}`).join("\n") ?? "";
+  row.ariaCurrent = sequence.row === view.sequence?.row;
   return row;
 }
 
-const windowRow = ({ start, end, strand, score, predicted }) =>
-  element("tr", "",
-    element("td", "", `${count(start + 1)}–${count(end)}`),
-    element("td", "", STRANDS[strand] ?? ""),
-    element("td", "number", digits(score)),
-    element("td", "", label(predicted)),
-  );
+watch(["view"], ({ view }) => ($("#by-score").checked = view?.byScore));
 
-const showSequences = paged("sequences", 10, (page, signal) => {
-  const order = $("#by-score").checked ? "score" : "input";
-  return api(`jobs/${job.id}/sequences?${page}&order=${order}`, { signal });
-}, sequenceRow);
-
-const showWindows = paged("windows", 10, (page, signal) => {
-  const query = `${page}&${spanQuery()}&called=${$("#called").checked}`;
-  return api(`${sequencePath(chosen)}/windows?${query}`, { signal });
-}, windowRow);
-
-async function zoom(from, to) {
-  span = [from, to].map((base) => Math.min(Math.max(1, Math.round(base)), lastStart()));
-  [$("#from").value, $("#to").value] = span.sort((a, b) => a - b);
-  const path = `${sequencePath(chosen)}/track?${spanQuery()}&bins=1000`;
-  const [bins] = await Promise.all([api(path, { signal: newSignal() }), showWindows()]);
-  const { threshold, step } = job.summary;
-  const binned = bins.length ? (bins[0].end - bins[0].start - chosen.width) / step + 1 : 1;
-  $("#track").replaceChildren(track(bins, colourOf, { threshold, means: binned > 1 }));
-  const ticks = [0, 1, 2, 3, 4].map((n) => Math.round(span[0] + (n * (span[1] - span[0])) / 4));
-  $("#axis").replaceChildren(...[...new Set(ticks)].map((n) => element("span", "", count(n))));
-  $("#caption").textContent = [
-    `Scores of ${count(chosen.width)}-base windows, by their start.`,
-    job.summary.both_strands ? "Each is on the strand that scores higher." : "",
-    binned > 1 ? `A bar is the best of ${count(binned)}, and the solid line their mean.` : "",
-    threshold === null ? "" : "The dashed line is the threshold.",
-    "Click to zoom in.",
-  ].join(" ");
-}
-
-async function choose(sequence) {
-  chosen = sequence;
-  for (const row of $("#sequences tbody").rows) row.ariaCurrent = +row.dataset.row === chosen.row;
-  await zoom(1, lastStart());
-  $("#detail h2").textContent = `Windows of ${brief(chosen.id)}`;
-  $("#detail").hidden = false;
-}
-
-function describe({ sequences, windows, called, step, background, threshold, ...rest }) {
-  const slid = windows > sequences;
-  const scored = several(sequences, $("#promoters") ? "pair" : "sequence");
-  $("#summary").textContent = [
-    scored + (slid ? ` in ${count(windows)} windows, at a step of ${count(step)}` : ""),
-    background === null ? "." : `; ${count(called)} called.`,
-  ].join("");
-  const meaning = classes.length === 2 ? `of class ${classes[1]}` : `of not being ${background}`;
-  const reached = `${(100 * rest.validation_fpr).toFixed(1)}% of the validation negatives reached`;
-  $("#rule").textContent = [
-    `The score is the probability ${background === null ? "of the likeliest class" : meaning}.`,
-    threshold === null
-      ? "The prediction is the likeliest class."
-      : `A call needs ${digits(threshold)}, which ${reached}${rest.both_strands ? " on one strand" : ""}.`,
-    ...rest.notes,
-  ].join(" ");
-}
-
-const linkDownload = () => ($("#download").href = `api/jobs/${job.id}/download?table=${$("#table").value}`);
-
-export function hideResults() {
-  $("#results").hidden = $("#detail").hidden = true;
-}
-
-export async function showResults(finished) {
-  [job, chosen] = [finished, null];
-  describe(job.summary);
-  linkDownload();
-  $("#legend").replaceChildren(...classes.map(label));
-  $("#sequences-tools").hidden = job.summary.sequences === 1;
-  const first = (await showSequences()).find(({ windows }) => windows > 1);
-  if (first) await choose(first);
-  $("#results").hidden = false;
-  $("#results h2").focus({ preventScroll: true });
-  $("#results").scrollIntoView();
-}
-
-$("#table").onchange = linkDownload;
-$("#by-score").onchange = reporting(showSequences);
-$("#called").onchange = reporting(showWindows);
-$("#zoom-out").onclick = reporting(() => zoom(1, lastStart()));
-$("#span").onsubmit = reporting((event) => {
-  event.preventDefault();
-  return zoom($("#from").valueAsNumber, $("#to").valueAsNumber);
+watch(["shown"], ({ shown }) => {
+  $("#results").hidden = !shown;
+  if (!shown) return $("#sequences tbody").replaceChildren();
+  const { job: { inputs, summary }, view, list } = shown;
+  $("#inputs").textContent = `${inputs.join(" and ")}:`;
+  $("#summary").textContent = summary.counts;
+  $("#rule").textContent = [summary.rule, ...summary.notes].join(" ");
+  $("#sequences").classList.toggle("sliding", summary.windowed > 0);
+  $("#sequences-tools").hidden = summary.sequences === 1;
+  drawTable("sequences", list, view.offset, (each) => sequenceRow(each, shown), (offset) => show({ offset }));
 });
-$("#track").onclick = reporting(({ clientX }) => {
-  const { left, width } = $("#track").getBoundingClientRect();
-  const centre = span[0] + ((clientX - left) / width) * (span[1] - span[0]);
-  const half = Math.max((span[1] - span[0]) / 10, 5 * job.summary.step);
-  return zoom(centre - half, centre + half);
+
+watch(["job"], ({ job }) => {
+  const hasWindows = job?.summary?.windowed > 0;
+  Object.assign($("#table"), { hidden: !hasWindows, value: hasWindows ? "windows" : "sequences" });
+});
+
+$("#by-score").onchange = ({ target }) => show({ byScore: target.checked, offset: 0 });
+
+// A browser tells the page nothing of a download that fails, so the job is looked up first.
+$("#download").onclick = reporting(async () => {
+  const [path, table] = [`jobs/${state.job.id}`, $("#table").value];
+  await api(path);
+  Object.assign(element("a", ""), { href: `api/${path}/download?table=${table}`, download: "" }).click();
 });
