@@ -42,6 +42,9 @@ def test_built_ins_conform(kind, name, request):
         "targetfinder": {"cell_line": "IMR90", "genome": "decoy", "window": 50},
         "voting": {"generations": 50},
     }
+    if (kind, name) == ("encoder", "custom"):
+        params[name] = {"_target_": "sklearn.feature_extraction.text.TfidfVectorizer"}
+        params[name]["analyzer"] = "char"
     testing.check_plugin(kind, name, params.get(name))
 
 

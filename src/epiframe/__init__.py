@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from epiframe.apply.explain import explain
     from epiframe.apply.variants import variant_effects
     from epiframe.experiment.launch import load_dataset, run
-    from epiframe.model.model_file import load
+    from epiframe.runs.loading import load
 
 # OpenMP's idle threads spin by default. With one core taken by another program, that made a
 # one-second XGBoost fit take forty. It must be set before the boosters are imported.
@@ -22,7 +22,7 @@ __all__ = ["EpiframeError", "explain", "load", "load_dataset", "run", "variant_e
 _HOMES = {
     "explain": "apply.explain",
     "variant_effects": "apply.variants",
-    "load": "model.model_file",
+    "load": "runs.loading",
     "load_dataset": "experiment.launch",
     "run": "experiment.launch",
 }

@@ -16,6 +16,12 @@ class Event(NamedTuple):
     total: float | None = None
     finished: bool = False
 
+    @property
+    def amount(self) -> str:
+        if self.total:
+            return f"{(self.done or 0) / self.total:.0%}"
+        return f"{self.done:,.0f}" if self.done else ""
+
 
 Listener = Callable[[Event], None]
 

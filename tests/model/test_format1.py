@@ -48,7 +48,7 @@ def test_python_gives_a_stored_model_s_scores_and_classes(name):
     scores = expected.filter(like="score")
     found = model.predict_proba(sequences)[:, -scores.shape[1] :]
     np.testing.assert_allclose(found, scores, atol=1e-5, rtol=0)
-    assert [*model.predict(sequences)] == [*expected.predicted.astype(str)]
+    assert [*model.predict(sequences)] == [*expected.predicted]
 
 
 def test_compare_reads_stored_runs():

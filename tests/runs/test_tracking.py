@@ -1,4 +1,5 @@
 import gzip
+import html
 import json
 import shutil
 import socket
@@ -42,7 +43,14 @@ def test_a_parent_with_a_child_for_each_member(monkeypatch):
     assert artifacts == {file.name for file in result.folder.iterdir()}
     assert {"report.html", "groups.tsv"} < artifacts
     assert parent.data.tags["verdict"] == result.metrics["verdict"]
-    assert parent.data.metrics["control_gc_auroc"] == result.metrics["controls"]["gc"]["auroc"]
+    assert (
+        parent.data.metrics["versus_control_gc_auroc"] == result.metrics["controls"]["gc"]["auroc"]
+    )
+    assert min(parent.data.metrics).startswith("test_")
+    assert {key.split("_")[0] for key in parent.data.metrics} == {"test", "validation", "versus"}
+    assert parent.data.params["rows.test"] == str(result.metrics["rows"]["test"])
+    note = parent.data.tags["mlflow.note.content"]
+    assert html.unescape(note).startswith(result.verdict) and not {*"<[*`$"} & {*note}
     assert list(Path("mlruns/artifacts").rglob("model.skops"))
 
     by_name = {run.info.run_name: run for run in children}
@@ -50,9 +58,9 @@ def test_a_parent_with_a_child_for_each_member(monkeypatch):
         child = by_name.pop(report.member.name)
         assert child.data.params["model.C"] == str(report.member.learner.C)
         assert child.data.metrics["validation_auroc"] == report.validation["auroc"]
-        assert child.data.metrics["weight"] == report.details["weight"]
-        assert child.data.metrics["seconds_validate"] > 0
-        assert len(client.get_metric_history(child.info.run_id, "trial_auroc")) == len(
+        assert float(child.data.params["weight"]) == report.details["weight"]
+        assert "seconds.validate" in child.data.params
+        assert len(client.get_metric_history(child.info.run_id, "validation_trials_auroc")) == len(
             report.trials
         )
     assert not by_name
@@ -71,7 +79,10 @@ def test_two_layers_a_data_set_s_files_and_a_replayed_time_budget_are_recorded(m
     client, (parent,), _ = recorded()
     assert "negatives.bed" in {each.path for each in client.list_artifacts(parent.info.run_id)}
     second = result.metrics["layers"][1]
-    assert parent.data.metrics["layer2_control_gc_auroc"] == second["controls"]["gc"]["auroc"]
+    assert (
+        parent.data.metrics["within_layer2_versus_control_gc_auroc"]
+        == second["controls"]["gc"]["auroc"]
+    )
 
     epiframe.run([], config_dir=result.folder, config_name="run")
     assert [run.info.status for run in recorded()[1]] == ["FINISHED"] * 2
@@ -98,7 +109,7 @@ def test_the_store_follows_its_folder(escapes, monkeypatch, tmp_path):
     settings = [*write_table(tmp_path / "rows.tsv", rows=100), "model=lr", "encoder.k=2"]
     (old := tmp_path / "old é?#%20 x").mkdir()
     monkeypatch.chdir(old)
-    epiframe.run([*settings, "output=first"])
+    first = epiframe.run([*settings, "output=first"])
     assert sorted(each.name for each in old.iterdir()) == ["first", "mlruns"]
     monkeypatch.chdir(new := old.rename(tmp_path / "new"))
     epiframe.run([*settings, "output=second"])
@@ -108,7 +119,10 @@ def test_the_store_follows_its_folder(escapes, monkeypatch, tmp_path):
     monkeypatch.chdir(copy := shutil.copytree(new, tmp_path / "copy"))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{copy}/mlruns/mlflow.db")
     epiframe.run([*settings, "output=third"])
-    assert [len([*each.glob("mlruns/artifacts/*")]) for each in (new, copy)] == [2, 3]
+    assert [len([*each.rglob("MLmodel")]) for each in (new, copy)] == [2, 3]
+    shutil.rmtree(new)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    assert epiframe.load(first.model_uri).metrics["name"] == first.name
 
 
 def test_a_damaged_copy_of_the_empty_store_is_made_again():

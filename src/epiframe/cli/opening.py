@@ -56,9 +56,9 @@ def spelling_of(command: click.Command) -> Spelling:
 
 def load_model(path: Path, trust: tuple[str, ...]) -> Any:
     with progress.task("Loading the model"):
-        from epiframe.model import model_file
+        from epiframe.runs.loading import load
 
-        model = model_file.load(path, trust)
+        model = load(path, trust)
     if caveat := model.provenance.caveat:
         progress.note(f"This model was trained on {caveat}: its scores say nothing of real DNA.")
     return model
@@ -68,16 +68,7 @@ def request_for(model: Any, **given: Any) -> Any:
     """Looks for the columns and the cell line that the model, if there is one, was trained on."""
     from epiframe.data.request import Request
 
-    if model is None:
-        return Request(**given)
-    trained = model.provenance
-    return Request(
-        preferred=trained.column_names,
-        numbers=trained.columns,
-        parts=model.n_parts,
-        usual_cell_line=trained.cell_line,
-        **given,
-    )
+    return Request(**given) if model is None else model.request(**given)
 
 
 def open_rows(

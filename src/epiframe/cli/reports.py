@@ -39,16 +39,8 @@ def _print_table(
 
 
 def print_scores(metrics: Mapping[str, Any], sides: Sequence[str] = ("validation", "test")) -> None:
-    layers = metrics.get("layers", ())
-    sections = {f"layer {number} ": layer for number, layer in enumerate(layers, start=1)}
-    sections["whole " if layers else ""] = metrics
-    rows = [
-        [prefix + side, *(section[side][name] for name in HEADINGS)]
-        for prefix, section in sections.items()
-        for side in sides
-        if section[side]
-    ]
-    _print_table(["", *HEADINGS.values()], rows)
+    headings, *rows = wording.score_table(metrics, sides)
+    _print_table(headings, rows)
 
 
 def print_result(result: "Result") -> None:

@@ -14,12 +14,6 @@ from epiframe.progress import Event
 _SECONDS_BETWEEN_LINES = 15
 
 
-def _amount(event: Event) -> str:
-    if event.total:
-        return f"{(event.done or 0) / event.total:.0%}"
-    return f"{event.done:,.0f}" if event.done else ""
-
-
 class _Log:
     def __init__(self) -> None:
         self._last_line = time.monotonic()
@@ -29,7 +23,7 @@ class _Log:
             print(event.text, file=sys.stderr)
         elif not event.finished and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            print(f"{event.text}... {_amount(event)}".rstrip(), file=sys.stderr)
+            print(f"{event.text}... {event.amount}".rstrip(), file=sys.stderr)
 
 
 class _Bars:
@@ -62,7 +56,7 @@ class _Bars:
                 self.display.remove_task(self._tasks.pop(event.text))
             else:
                 task = self._tasks[event.text]
-                self.display.update(task, completed=event.done, amount=_amount(event))
+                self.display.update(task, completed=event.done, amount=event.amount)
 
 
 @contextmanager

@@ -30,11 +30,8 @@ def ui(port: int, host: str) -> None:
     if uri.startswith(("http://", "https://")):
         click.echo(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {uri}")
         return
-    if not store.given_uri() and not store.database().exists():
-        raise EpiframeError(
-            f"There are no runs in {store.database().parent}. Start the UI in the folder where you "
-            "ran your experiments, or set MLFLOW_TRACKING_URI."
-        )
+    if not store.given_uri():
+        store.require_store()
     try:
         socket.create_server((host, port)).close()
     except OSError as error:

@@ -1,14 +1,19 @@
 """Reads `key=value` arguments as Hydra does, and says how to mend those that it cannot."""
 
+import os
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from epiframe.errors import EpiframeError
+
+_PLAIN_TEXT = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z_][\w./-]*", re.ASCII | re.IGNORECASE)
 
 
 def literal(text: object) -> str:
@@ -20,9 +25,44 @@ def key_of(argument: str) -> str:
     return argument.partition("=")[0].lstrip("+~")
 
 
+def as_arguments(settings: Any) -> list[str]:
+    """From a list, `{"model": "lr", "model.C": 2}` or `{"model": {"name": "lr", "C": 2}}`."""
+    if isinstance(settings, str) or hasattr(settings, "columns"):
+        raise EpiframeError(
+            "Give the settings as a list, such as ['encoder=kmer', 'model=lgbm'], or as a dict, "
+            "and a DataFrame as data=frame."
+        )
+    if not isinstance(settings, Mapping):
+        return [*map(str, settings)]
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and "." not in key:
+            flat |= {f"{key}.{inner}".removesuffix(".name"): own for inner, own in value.items()}
+        else:
+            flat[key] = value
+    return [f"{key}={_spelled(value)}" for key, value in flat.items()]
+
+
+def _spelled(value: Any) -> str:
+    """What Hydra reads as this value."""
+    if isinstance(value, type):
+        value = f"{value.__module__}.{value.__qualname__}"
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_spelled(own)}" for key, own in value.items()) + "}"
+    if isinstance(value, list | tuple | range):
+        return "[" + ",".join(map(_spelled, value)) + "]"
+    if value is None or isinstance(value, int | float):
+        return "null" if value is None else str(value).lower()
+    if not isinstance(value, str | os.PathLike):
+        raise EpiframeError(
+            f"A setting cannot hold a {type(value).__name__}. Give a number, text, a list or a "
+            "dict; for an estimator, its class as model._target_ and its parameters beside it."
+        )
+    return str(value) if _PLAIN_TEXT.fullmatch(str(value)) else literal(value)
+
+
 def parse(arguments: Sequence[str], parser: OverridesParser, sweep: bool) -> list[Override]:
-    if isinstance(arguments, str):
-        raise EpiframeError("Give the settings as a list, such as ['encoder=kmer', 'model=lgbm'].")
     return [_parse_one(str(argument), parser, sweep) for argument in arguments]
 
 

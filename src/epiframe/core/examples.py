@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from epiframe.core.labels import code_labels
+from epiframe.core.labels import as_given, code_labels
 from epiframe.core.places import NOWHERE, Place, Places
 from epiframe.core.rows import Row, part_names, part_prefixes
 from epiframe.core.sequences import Sequences, bounds_of
@@ -221,6 +221,10 @@ class Examples:
         labels = np.fromiter(map(code_of.__getitem__, self.label_texts), np.int64, len(self))
         return replace(self, labels=labels, classes=tuple(classes))
 
+    def given_labels(self) -> tuple[Any, ...]:
+        """Each class as the user wrote it."""
+        return as_given(self.classes, self.label_rows())
+
     def class_counts(self) -> dict[str, int]:
         counts = np.bincount(self.labels, minlength=len(self.classes))
         return dict(zip(self.classes, counts.tolist(), strict=True))
@@ -331,7 +335,7 @@ class Examples:
         columns |= zip(part_names(self.n_parts), map(list, texts), strict=True)
         columns |= self.numbers
         if self.classes:
-            columns["label"] = [self.classes[label] for label in self.labels]
+            columns["label"] = np.array(self.given_labels())[self.labels].tolist()
         others = {name: own for name, own in self.others.items() if name not in columns}
         return pd.DataFrame(beside(columns, others))
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,30 @@ def label_key(label: object) -> str:
     text = str(label).strip().casefold().replace("\u2212", "-")
     whole = re.fullmatch(r"([-+]?\d+)([.,]0*)?(e\+0+)?", text)  # the last as numpy.savetxt writes
     return str(int(whole[1])) if whole else text
+
+
+class Verbatim(str):
+    """A label that its file holds as text, though it may look like a number."""
+
+    __slots__ = ()
+
+
+def as_given(names: Sequence[str], rows: Sequence[Row] = ()) -> tuple[Any, ...]:
+    """Each class as the user's own table has it: numbers, booleans or else text.
+
+    `rows` tell how the classes 0 and 1 were spelled, such as no and yes.
+    """
+    texts = list(names)
+    if texts == ["0", "1"]:
+        spelled = {yes_or_no(row.label): str(row.label) for row in reversed(rows)}
+        texts = [spelled.get(code, name) for code, name in enumerate(names)]
+    if not any(isinstance(row.label, Verbatim) for row in rows):
+        for parse in ({"false": False, "true": True}.__getitem__, int, float):
+            with suppress(KeyError, ValueError):
+                values = tuple(parse(label_key(text).replace("_", " ")) for text in texts)
+                if len(set(values)) == len(values):
+                    return values
+    return tuple(texts)
 
 
 def _spellings(rows: Sequence[Row]) -> dict[str, Row]:

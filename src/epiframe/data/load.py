@@ -49,6 +49,7 @@ class Provenance:
     skipped: int = 0  # rows that the genome lacks
     columns: tuple[str, ...] = ()  # the names of the rows' numeric columns
     cell_line: str | None = None  # where the file held several
+    labels: tuple[Any, ...] = ()  # the classes as the user gave them
     species: str = ""
     description: str = ""
     meanings: Mapping[str, str] = field(default_factory=dict)  # by class
@@ -105,7 +106,8 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
         description=str(common["description"] or source.description),
         meanings=dict(sources[0].meanings),
     )
-    return dataset.labelled(_classes(source, dataset, common)), provenance
+    dataset = dataset.labelled(_classes(source, dataset, common))
+    return dataset, replace(provenance, labels=dataset.given_labels())
 
 
 def _spelled(keys: set[str], key: str, value: str) -> str:

@@ -7,7 +7,7 @@ import re
 import sys
 import warnings
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
@@ -21,6 +21,7 @@ from epiframe.errors import EpiframeError
 BLOCK = 1 << 20
 _ROWS_A_BLOCK = 1 << 12
 _CONTENT = re.compile(rb"(?m)^[ \t]*([^\s;#].*)")
+FRAME_NAME = b"epiframe.frame"  # in the metadata of a table that came from a data frame
 
 File = str | Path
 
@@ -78,6 +79,7 @@ class Text:
         self, name: str, read: Callable[[], Iterator[bytes]], unit: str = "line", first: int = 1
     ) -> None:
         self.name, self.origin, self.first = name, f"{name}, {unit} ", first
+        self.text_columns: Collection[str] = ()  # where the format has types
         self._read, self._in_head, self._is_long = read, 1, False
         self._unread: Iterator[bytes] | None = read()
         self.head = next(self._unread, b"")
@@ -118,7 +120,7 @@ def open_sheets(path: File) -> dict[str, Text]:
     if starts_with(path, b"PK\x03\x04"):
         return _workbook(path)
     if starts_with(path, b"PAR1"):
-        return {"": Text(str(path), partial(_parquet_blocks, path), "row", first=0)}
+        return {"": _parquet(path)}
     if starts_with(path, b"\xd0\xcf\x11\xe0"):
         raise EpiframeError(f"{path} is in Excel's old format. Save it as .xlsx or as 'CSV UTF-8'.")
     return {"": open_plain(path)}
@@ -166,16 +168,44 @@ def _sheet_blocks(sheet: Any) -> Iterator[bytes]:
         yield text.getvalue().encode()
 
 
-def _parquet_blocks(path: File) -> Iterator[bytes]:
+def open_arrow(name: str, schema: Any, batches: Callable[[list[str]], Iterable[Any]]) -> Text:
+    """`batches` gives the rows of the columns that it is told. A frame's count from 0."""
     import pyarrow as pa
-    from pyarrow import csv, parquet
+    from pyarrow import csv
+
+    def blocks() -> Iterator[bytes]:
+        flat = [each.name for each in schema if not pa.types.is_nested(each.type)]
+        with _reading_arrow(name):
+            for number, batch in enumerate(batches(flat)):
+                options = csv.WriteOptions(include_header=not number, delimiter="\t")
+                csv.write_csv(batch, written := io.BytesIO(), options)
+                yield written.getvalue().replace(b"\0", b"")
+
+    if frame := (schema.metadata or {}).get(FRAME_NAME):
+        text = Text(frame.decode(errors="replace"), blocks, "position", first=-1)
+    else:
+        text = Text(name, blocks, "row", first=0)
+    text.text_columns = [each.name for each in schema if "string" in str(each.type)]
+    return text
+
+
+def _parquet(path: File) -> Text:
+    from pyarrow import parquet
+
+    def batches(columns: list[str]) -> Iterator[Any]:
+        with parquet.ParquetFile(existing_file(path)) as file:
+            yield from file.iter_batches(_ROWS_A_BLOCK, columns=columns)
+
+    with _reading_arrow(str(path)):
+        schema = parquet.read_schema(existing_file(path))
+    return open_arrow(str(path), schema, batches)
+
+
+@contextmanager
+def _reading_arrow(name: str) -> Iterator[None]:
+    from pyarrow import ArrowException
 
     try:
-        with parquet.ParquetFile(existing_file(path)) as file:
-            flat = [each.name for each in file.schema_arrow if not pa.types.is_nested(each.type)]
-            for number, batch in enumerate(file.iter_batches(_ROWS_A_BLOCK, columns=flat)):
-                options = csv.WriteOptions(include_header=not number, delimiter="\t")
-                csv.write_csv(batch, text := io.BytesIO(), options)
-                yield text.getvalue().replace(b"\0", b"")
-    except (pa.ArrowException, OSError) as error:
-        raise EpiframeError(f"{path} is no readable Parquet table ({error}).") from None
+        yield
+    except (ArrowException, OSError) as error:
+        raise EpiframeError(f"{name} is no readable Parquet table ({error}).") from None

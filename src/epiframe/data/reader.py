@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -31,9 +31,10 @@ from epiframe.data.formats import (
 )
 from epiframe.data.formats.label_column import numbered_label
 from epiframe.data.formats.side_files import side_by_side, with_labels
+from epiframe.data.frames import as_arrow
 from epiframe.data.genome.cutter import Cutter, require_sequences
 from epiframe.data.genome.files import TwoBitGenome
-from epiframe.data.opening import File, Text, open_sheets
+from epiframe.data.opening import File, Text, open_arrow, open_sheets
 from epiframe.data.request import Request
 from epiframe.data.source import BATCH_BASES, BED_WINDOW, PAIR_WINDOW, Rows, Source, as_examples
 from epiframe.errors import EpiframeError, Remedy, suggest
@@ -61,6 +62,15 @@ def read(paths: File | tuple[File, ...], request: Request | None = None) -> Sour
         parts = [as_examples(_open(path, Request(parts=1)).rows) for path in others]
         rows = side_by_side([first, *others], [rows, *parts])
     return replace(source, rows=rows)
+
+
+def read_frame(frame: Any, request: Request) -> Iterator[Examples]:
+    """A data frame gives just what its Parquet file would."""
+    table = as_arrow(frame, "data")
+    text = open_arrow("data", table.schema, lambda flat: table.select(flat).to_batches(1 << 12))
+    if (source := _find(text, request)) is None:
+        raise _unrecognised(text, request)
+    return as_examples(source().rows)
 
 
 def read_variants(path: File, sheet: str | None = None) -> Iterator[variants.Alleles]:

@@ -1,41 +1,78 @@
 """Starts one run from `key=value` arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from epiframe.config.compose import Composer, Settings
-from epiframe.config.overrides import key_of
+from epiframe.config.overrides import as_arguments, key_of, literal
+from epiframe.config.plugin_configs import NAME
 from epiframe.config.recipe import chosen
 from epiframe.core.examples import Examples
+from epiframe.data.frames import as_arrow
 from epiframe.data.load import load
 from epiframe.errors import EpiframeError
+from epiframe.experiment.notebook import in_a_notebook
 from epiframe.experiment.pipeline import run_experiment
 from epiframe.runs.result import Result
-from epiframe.runs.write_folder import new_folder
+from epiframe.runs.write_folder import kept_frames, new_folder
+
+Arguments = Sequence[str] | Mapping[str, Any]
 
 
-def compose_settings(arguments: Sequence[str]) -> Settings:
-    return Composer().compose(arguments).settings
+def compose_settings(arguments: Arguments) -> Settings:
+    return Composer().compose(as_arguments(arguments)).settings
 
 
-def load_dataset(arguments: Sequence[str] = ()) -> Examples:
+def load_dataset(arguments: Arguments = ()) -> Examples:
     """The rows that a run with these settings would use. `.to_frame()` makes a table of them."""
     settings = compose_settings(arguments)
     return load(*chosen(settings, "dataset"), settings["seed"])[0]
 
 
 def run(
-    arguments: Sequence[str] = (), config_dir: Path | None = None, config_name: str = "config"
+    arguments: Arguments = (),
+    config_dir: Path | None = None,
+    config_name: str = "config",
+    *,
+    data: Any = None,
+    test: Any = None,
 ) -> Result:
-    """Run one experiment, given the same `key=value` settings as on the command line."""
-    composer = Composer(config_dir, config_name)
+    """Run one experiment, given the command line's `key=value` settings or a mapping of them.
+
+    `data` and `test` are data frames. The run folder keeps them, so that the run can be repeated.
+    """
+    composer, arguments = Composer(config_dir, config_name), as_arguments(arguments)
+    frames = {
+        name: as_arrow(f, name) for name, f in (("data", data), ("test", test)) if f is not None
+    }
+    if data is not None and config_name == "config" and "dataset" not in map(key_of, arguments):
+        arguments = ["dataset=table", *arguments]
     checked, config, settings = composer.compose(arguments)
     _refuse_sweep_settings(checked, config.hydra)
+    keys = {name: _key_for(name, settings, checked) for name in frames}
     folder = output_folder(settings, config.hydra.run.dir)
-    return run_experiment(settings, composer.options + checked, folder)
+    with kept_frames(folder, frames) as paths, in_a_notebook():
+        for name, path in paths.items():
+            settings["dataset"][keys[name]] = str(path)
+            checked.append(f"dataset.{keys[name]}={literal(path)}")
+        return run_experiment(settings, composer.options + checked, folder)
+
+
+def _key_for(frame: str, settings: Settings, arguments: Sequence[str]) -> str:
+    """The data set's key that a frame stands for."""
+    own = settings["dataset"]
+    key = "test" if frame == "test" else "path" if "path" in own else "positive"
+    if key not in own:
+        raise EpiframeError(
+            f"dataset={own[NAME]} has its own rows. Leave it out, or leave out data=."
+        )
+    if f"dataset.{key}" in map(key_of, arguments):
+        raise EpiframeError(f"Both {frame}= and dataset.{key} give the same rows. Leave one out.")
+    return key
 
 
 def _refuse_sweep_settings(arguments: Sequence[str], hydra: DictConfig) -> None:

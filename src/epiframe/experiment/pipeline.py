@@ -61,8 +61,7 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
         metrics["seconds"] = {stage: round(s, 3) for stage, s in stopwatch.seconds.items()}
         write_report(staging / REPORT, result, held, dataset, plan, measured)
         write_json(staging / METRICS, metrics)
-    tracking.record(result)
-    return result
+    return replace(result, run_id=tracking.record(result))
 
 
 def prepare(settings: Settings, arguments: Sequence[str]) -> Recipe:

@@ -10,23 +10,28 @@ import numpy as np
 from epiframe import threads
 from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
+from epiframe.core.labels import as_given
 from epiframe.core.protocols import ScoresChanges, offers
 from epiframe.core.rows import part_names
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.target import Target
 from epiframe.core.texts import objects
+from epiframe.data.frames import is_frame
 from epiframe.data.load import Provenance
+from epiframe.data.reader import batches, read_frame
+from epiframe.data.request import Request
 from epiframe.encoders.batch import as_sequences, reads_rows, width_of
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError, RowError
 from epiframe.evaluation.related.sketch import Sketch
 from epiframe.model.committee import Committees, FittedMember
+from epiframe.model.estimator import Estimator
 
 _BATCH_ROWS, _BATCH_CELLS, _BATCH_BASES = 4096, 1 << 25, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Estimator):
     predictor: Committees
     classes: tuple[str, ...]  # the columns of `predict_proba`; of two, the second is positive
     strand: str
@@ -82,13 +87,31 @@ class Model:
         widest = self.n_parts * max(map(width_of, self.encoders))
         return min(_BATCH_ROWS, _BATCH_CELLS // widest + 1)
 
-    def predict_proba(self, sequences: Any) -> np.ndarray:
-        """Rows x classes, for a list of strings, or of (enhancer, promoter) pairs."""
-        return self.score(examples_of(sequences))
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array(self.provenance.labels or as_given(self.classes))
+
+    def request(self, **given: Any) -> Request:
+        """Looks for the columns and the cell line that it was trained on."""
+        trained = self.provenance
+        return Request(
+            preferred=trained.column_names,
+            numbers=trained.columns,
+            parts=self.n_parts,
+            usual_cell_line=trained.cell_line,
+            **given,
+        )
 
     def predict(self, sequences: Any) -> np.ndarray:
-        """Class names, by the rule that `target.rule()` states."""
-        return np.array(self.classes)[self.predictor.decide(self.predict_proba(sequences))]
+        """Labels as they were given for training, by the rule that `target.rule()` states."""
+        return np.asarray(self.labels[self.predictor.decide(self._outputs_for(sequences))])
+
+    def _outputs_for(self, sequences: Any) -> np.ndarray:
+        if not is_frame(sequences):
+            return self.score(examples_of(sequences))
+        return np.vstack(
+            [*map(self.score, batches(read_frame(sequences, self.request()), 1 << 16))]
+        )
 
     def score(self, rows: Examples) -> np.ndarray:
         if len(rows) and rows.n_parts != self.n_parts:

@@ -43,13 +43,12 @@ def write_report(
         _data(metrics, dataset, plan, measured),
         _time(metrics),
     ]
-    wins = all(part["beats_control"] for part in judged.values())
     write_page(
         path,
         result.name,
         sections,
         verdict=metrics["verdict"],
-        clean=wins and not wording.caveats(metrics),
+        clean=wording.is_clean_win(metrics),
         command=metrics["command"],
         started_as=metrics.get("started_as"),
         versions=", ".join(f"{name} {number}" for name, number in metrics["versions"].items()),

@@ -9,6 +9,7 @@ from epiframe.errors import EpiframeError
 METRICS, REPORT, GROUPS, SETTINGS = "metrics.json", "report.html", "groups.tsv", "run.yaml"
 _TABLES = ("predictions.tsv", GROUPS, "members.tsv", "trials.tsv")
 FILES = ("model.skops", *_TABLES, SETTINGS, REPORT, METRICS)
+FRAMES = {name: f"{name}.parquet" for name in ("data", "test")}  # of a run from Python
 UNFINISHED = ".unfinished"  # marks a sweep that can go on
 _SWEEP_FILES = ("multirun.yaml", "optimization_results.yaml", UNFINISHED)
 # A data set's files, in runs whose metrics do not list them.
@@ -52,4 +53,4 @@ def _run_files(folder: Path) -> set[str]:
     artifacts = _DRAWN
     with suppress(OSError, ValueError, LookupError, TypeError):
         artifacts = json.loads((folder / METRICS).read_bytes())["data"]["files"]
-    return {name.casefold() for name in (*FILES, *artifacts)}
+    return {name.casefold() for name in (*FILES, *FRAMES.values(), *artifacts)}

@@ -20,6 +20,7 @@ _ENVIRONMENT = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
 }
@@ -87,6 +88,37 @@ def connect() -> tuple[Any, str]:
         if experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
     return client, experiment.experiment_id
+
+
+def download(uri: str, folder: str) -> Path:
+    """Fetch what a `runs:/` or `models:/` address names, from the store that runs here go to."""
+    if is_own := not given_uri():
+        require_store()
+    silence_mlflow()
+    try:
+        from mlflow.artifacts import download_artifacts
+
+        if is_own:
+            connect()  # the store may have moved
+            os.environ["MLFLOW_TRACKING_URI"] = tracking_uri()  # models ignore the argument
+        return Path(download_artifacts(uri, dst_path=folder))
+    except Exception as error:
+        raise EpiframeError(f"MLflow cannot fetch {uri}: {reason(error)}") from None
+    finally:
+        if is_own:
+            os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+
+def require_store() -> None:
+    if not database().exists():
+        raise EpiframeError(
+            f"There are no runs in {database().parent}. Go to the folder where you ran your "
+            "experiments, or set MLFLOW_TRACKING_URI."
+        )
+
+
+def reason(error: Exception) -> str:
+    return str(error).strip().split("\n")[0][:200] or type(error).__name__
 
 
 def _create(file: Path) -> None:

@@ -5,6 +5,7 @@ where a thread would hold the GIL against the training.
 """
 
 import gc
+import json
 import os
 import pickle
 import subprocess
@@ -13,7 +14,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, TypedDict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, TypedDict
 
 from epiframe.runs import mlflow_store
 
@@ -27,6 +30,7 @@ class Record(TypedDict):
     parameters: dict[str, str]
     metrics: list[tuple[str, float, int]]  # with their steps
     files: list[str]
+    model: dict[str, str]  # the texts, by file name, that make its model.skops an MLflow model
 
 
 _ahead: ContextVar["subprocess.Popen[bytes] | None"] = ContextVar("recorder", default=None)
@@ -46,16 +50,23 @@ def started_ahead() -> Iterator[None]:
             _ahead.reset(token)
 
 
-def write(parent: Record, children: list[Record]) -> str | None:
+class Outcome(NamedTuple):
+    run_id: str | None
+    failure: str | None = None
+
+
+def write(parent: Record, children: list[Record]) -> Outcome:
     """Returns once all is written, or with the reason why it is not."""
     if (process := _ahead.get()) is None or process.poll() is not None:
         return _write_here(parent, children)
     _ahead.set(None)
-    output = process.communicate(pickle.dumps((parent, children)))[0].decode(errors="replace")
-    return (output.strip().split("\n")[-1] or "it was stopped") if process.returncode else None
+    output = process.communicate(pickle.dumps((parent, children)))[0]
+    if process.returncode:
+        return Outcome(None, "it was stopped")
+    return Outcome(*json.loads(output.splitlines()[-1]))
 
 
-def _write_here(parent: Record, children: list[Record]) -> str | None:
+def _write_here(parent: Record, children: list[Record]) -> Outcome:
     try:
         client, experiment = mlflow_store.connect()
         with _recording(client, experiment, parent, {}) as run:
@@ -63,8 +74,8 @@ def _write_here(parent: Record, children: list[Record]) -> str | None:
                 with _recording(client, experiment, child, {"mlflow.parentRunId": run}):
                     pass
     except Exception as error:
-        return str(error).strip().split("\n")[0][:200] or type(error).__name__
-    return None
+        return Outcome(None, mlflow_store.reason(error))
+    return Outcome(run)
 
 
 @contextmanager
@@ -76,7 +87,8 @@ def _recording(client: Any, experiment: str, record: Record, tags: dict[str, str
     started = now - int(1000 * record["seconds"])
     run = client.create_run(experiment, started, record["tags"] | tags, record["name"]).info.run_id
     try:
-        metrics = [Metric(key, value, now, step) for key, value, step in record["metrics"]]
+        model = _log_model(client, experiment, run, record) if record["model"] else None
+        metrics = [Metric(key, value, now, step, model) for key, value, step in record["metrics"]]
         client.log_batch(run, metrics, [Param(*item) for item in record["parameters"].items()])
         for file in record["files"]:
             client.log_artifact(run, file)
@@ -87,17 +99,35 @@ def _recording(client: Any, experiment: str, record: Record, tags: dict[str, str
     client.set_terminated(run, end_time=now)
 
 
+def _log_model(client: Any, experiment: str, run: str, record: Record) -> str:
+    """What `log_model` does, less its search for requirements, which takes seconds."""
+    from mlflow.entities import LoggedModelOutput
+
+    model = client.create_logged_model(experiment, "model", run).model_id
+    with TemporaryDirectory() as folder:
+        for name, text in record["model"].items():
+            ids = f"model_id: {model}\nrun_id: '{run}'\n" * (name == "MLmodel")
+            Path(folder, name).write_text(text + ids, encoding="utf-8")
+        client.log_model_artifacts(model, folder)
+    client.log_model_artifact(model, next(f for f in record["files"] if f.endswith("model.skops")))
+    client.finalize_logged_model(model, "READY")
+    client.log_outputs(run, [LoggedModelOutput(model, 0)])
+    return str(model)
+
+
 def _wait_for_a_record() -> None:
-    gc.set_threshold(1_000_000)
+    gc.disable()
     mlflow_store.silence_mlflow()
     with suppress(Exception):  # it would fail again below, and be told of there
+        if not mlflow_store.given_uri():
+            # MLflow imports these if it can, but records without them, as mlflow-skinny does.
+            sys.modules.update(dict.fromkeys(("numpy", "pandas", "pyarrow", "scipy"), None))  # type: ignore[arg-type]
         import mlflow.store.tracking.sqlalchemy_workspace_store  # noqa: F401
 
         if not (mlflow_store.given_uri() or mlflow_store.database().exists()):
             mlflow_store.empty_store()
-    if reason := _write_here(*pickle.load(sys.stdin.buffer)):
-        os.write(1, f"\n{reason}".encode(errors="replace"))
-    os._exit(bool(reason))  # all is written, and the command is waiting
+    os.write(1, f"\n{json.dumps(_write_here(*pickle.load(sys.stdin.buffer)))}".encode())
+    os._exit(0)  # all is written, and the command is waiting
 
 
 if __name__ == "__main__":

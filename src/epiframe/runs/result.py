@@ -14,6 +14,7 @@ from epiframe.evaluation.related.sketch import Sketch
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Predictions
 from epiframe.model.model import Model
+from epiframe.runs.display import as_html
 from epiframe.tables import TableColumns
 from epiframe.training.assessment import Assessment
 from epiframe.training.pool import MemberReport
@@ -31,6 +32,7 @@ class Result:
     members: list[list[MemberReport]]  # for each layer
     ensemble_trials: list[list[Trial]]  # likewise
     artifacts: Mapping[str, str]  # the data set's own files, by name
+    run_id: str | None = None  # MLflow's
 
     @classmethod
     def of(
@@ -64,6 +66,18 @@ class Result:
     @property
     def name(self) -> str:
         return str(self.metrics["name"])
+
+    @property
+    def verdict(self) -> str:
+        return str(self.metrics["verdict"])
+
+    @property
+    def model_uri(self) -> str | None:
+        """For `mlflow.pyfunc.load_model`, the registry and `epiframe.load`."""
+        return self.run_id and f"runs:/{self.run_id}/model"
+
+    def _repr_html_(self) -> str:
+        return as_html(self.metrics, self.folder)
 
     def __repr__(self) -> str:
         return f"<{self.name}: test AUROC {self.metrics['test']['auroc']:.3f}, in {self.folder}>"

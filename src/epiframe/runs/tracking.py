@@ -1,28 +1,29 @@
 """Records a finished run in MLflow: a parent, and a child for each base model."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 from epiframe import progress
 from epiframe.config.compose import TYPED
 from epiframe.config.plugin_configs import NAME
 from epiframe.config.recipe import listing_key
-from epiframe.core.metrics import RANKING
-from epiframe.runs import recorder
+from epiframe.runs import pyfunc, recorder
 from epiframe.runs.layout import FILES
 from epiframe.runs.recorder import Record
 from epiframe.runs.result import Result
 from epiframe.training.pool import MemberReport
 
 
-def record(result: Result) -> None:
-    """The run folder is complete by now, so a failure here is a note and not an error."""
+def record(result: Result) -> str | None:
+    """MLflow's id for the run. Its folder is complete, so a failure is a note and not an error."""
     layers = enumerate(result.members, start=1)
     children = [_child(result, layer, report) for layer, reports in layers for report in reports]
     with progress.task("Recording in MLflow"):
-        if reason := recorder.write(_parent(result), children):
-            progress.note(f"The run is saved in {result.folder}, but MLflow failed: {reason}")
+        run_id, failure = recorder.write(_parent(result), children)
+    if failure:
+        progress.note(f"The run is saved in {result.folder}, but MLflow failed: {failure}")
+    return run_id
 
 
 def _parent(result: Result) -> Record:
@@ -35,17 +36,24 @@ def _parent(result: Result) -> Record:
         "command": facts["command"],
         "folder": folder,
         "mlflow.source.name": "epiframe",
-        "mlflow.note.content": "\n\n".join(f"    {note}" for note in notes),
+        "mlflow.note.content": "\n\n".join(map(_as_markdown, notes)),
         "verdict": facts["verdict"],
         **dict(_flatten(facts["versions"], "version.")),
     }
-    metrics = _scores(facts) | {"seconds": facts["seconds"]}
-    metrics["rows"] = {key: facts["rows"][key] for key in ("train", "test", "dropped")}
+    metrics = _scores(facts)
     for number, layer in enumerate(facts.get("layers", ()), start=1):
-        metrics[f"layer{number}"] = _scores(layer)
-    run = _run(result, result.name, facts["seconds"]["total"], tags, _parameters(result), metrics)
+        metrics[f"within_layer{number}"] = _scores(layer)
+    rows = {key: facts["rows"][key] for key in ("train", "test", "dropped")}
+    parameters = _parameters(result) | dict(_flatten({"rows": rows, "seconds": facts["seconds"]}))
+    run = _run(result, result.name, facts["seconds"]["total"], tags, parameters, metrics)
     files = (folder / name for name in (*result.artifacts, *FILES))
-    return run | {"files": [str(file) for file in files if file.exists()]}
+    run["files"] = [str(file) for file in files if file.exists()]
+    return run | {"model": pyfunc.descriptions(facts["versions"])}
+
+
+def _as_markdown(text: str) -> str:
+    """A paragraph that shows just this text. A code block would too, but it does not wrap."""
+    return re.sub(r"[^\w ,;%]|_", lambda found: f"&#{ord(found[0])};", text)
 
 
 def _parameters(result: Result) -> dict[str, Any]:
@@ -65,14 +73,15 @@ def _child(result: Result, layer: int, report: MemberReport) -> Record:
     member, layered = report.member, len(result.members) > 1
     caveat = result.model.provenance.caveat
     names = {"encoder": member.encoder_name or "none", "model": member.learner_name}
-    scores = {"validation": report.validation, "seconds": report.seconds, "used": report.used}
+    seconds = {stage: round(each, 3) for stage, each in report.seconds.items()}
+    facts = dict(_flatten({"seconds": seconds, "used": report.used, **report.details}))
     return _run(
         result,
         f"layer {layer}: " * layered + member.name + f" ({caveat})" * bool(caveat),
         sum(report.seconds.values()),
         {"level": "member"},
-        names | member.parameters() | ({"layer": layer} if layered else {}),
-        scores | report.details,
+        names | member.parameters() | facts | ({"layer": layer} if layered else {}),
+        {"validation": report.validation},
         [trial.score for trial in report.trials],
     )
 
@@ -86,22 +95,33 @@ def _run(
     metrics: dict[str, Any],
     trial_scores: Sequence[float] = (),
 ) -> Record:
-    metrics, trial_key = dict(_flatten(metrics, "", "_")), f"trial_{result.settings['metric']}"
-    words = {key: value for key, value in metrics.items() if not isinstance(value, Real)}
+    metrics, trial_key = (
+        dict(_flatten(metrics, "", "_")),
+        f"validation_trials_{result.settings['metric']}",
+    )
     return Record(
         name=name,
         seconds=seconds,
         tags={k: str(v) for k, v in tags.items()} | {"data.nature": result.model.provenance.nature},
-        parameters={k: str(v) for k, v in (parameters | words).items() if v is not None},
-        metrics=[(key, float(value), 0) for key, value in metrics.items() if key not in words]
+        parameters={k: str(v) for k, v in parameters.items() if v is not None},
+        metrics=[(key, float(value), 0) for key, value in metrics.items() if value is not None]
         + [(trial_key, score, step) for step, score in enumerate(trial_scores)],
         files=[],
+        model={},
     )
 
 
 def _scores(section: Mapping[str, Any]) -> dict[str, Any]:
-    controls = {name: {m: each[m] for m in RANKING} for name, each in section["controls"].items()}
-    return {"test": section["test"], "validation": section["validation"], "control": controls}
+    """MLflow lists metrics by name, and these names put the model's own scores first."""
+    controls = {
+        name: {metric: each[metric] for metric in each["intervals"]}
+        for name, each in section["controls"].items()
+    }
+    return {
+        "test": section["test"],
+        "validation": section["validation"],
+        "versus_control": controls,
+    }
 
 
 def _flatten(

@@ -66,6 +66,22 @@ def sections(metrics: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     return {f"layer {number}": layer for number, layer in layers} or {"the model": metrics}
 
 
+def score_table(
+    metrics: Mapping[str, Any], sides: Sequence[str] = ("validation", "test")
+) -> list[list[Any]]:
+    """The headings, and a row for each side of each layer and of the whole."""
+    layers = metrics.get("layers", ())
+    parts = {f"layer {number} ": layer for number, layer in enumerate(layers, start=1)}
+    parts["whole " if layers else ""] = metrics
+    rows = [
+        [prefix + side, *(part[side][name] for name in HEADINGS)]
+        for prefix, part in parts.items()
+        for side in sides
+        if part[side]
+    ]
+    return [["", *HEADINGS.values()], *rows]
+
+
 def control_table(subject: str, section: Mapping[str, Any], metric: str) -> list[list[str]]:
     """The headings, the model's row, and the controls' from the best down."""
 
@@ -89,6 +105,12 @@ def caveats(metrics: Mapping[str, Any]) -> list[str]:
     crossed, tested = metrics["split"]["crossed"], metrics["rows"]["test"]
     leak = f"under a leaky split, with {crossed:,} of {tested:,} test rows related to training rows"
     return [text for text in (_NATURES.get(metrics["data"]["nature"]), crossed and leak) if text]
+
+
+def is_clean_win(metrics: Mapping[str, Any]) -> bool:
+    return all(part["beats_control"] for part in sections(metrics).values()) and not caveats(
+        metrics
+    )
 
 
 def verdict(metrics: Mapping[str, Any]) -> str:

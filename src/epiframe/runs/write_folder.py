@@ -1,7 +1,7 @@
 """The run folder. `metrics.json` arrives last, and marks it as finished."""
 
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -15,7 +15,7 @@ from epiframe.config.plugin_configs import NAME
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic
 from epiframe.model import model_file
-from epiframe.runs.layout import FILES, GROUPS, METRICS, SETTINGS, finished_jobs
+from epiframe.runs.layout import FILES, FRAMES, GROUPS, METRICS, SETTINGS, finished_jobs
 from epiframe.runs.read_folder import as_columns
 from epiframe.runs.result import Result
 from epiframe.tables import as_json, text_output, write_table
@@ -75,6 +75,27 @@ def claimed(folder: Path) -> Iterator[Path]:
         with suppress(OSError):
             (folder / ".lock").unlink(missing_ok=True)
             folder.rmdir()
+
+
+@contextmanager
+def kept_frames(folder: Path, frames: Mapping[str, Any]) -> Iterator[dict[str, Path]]:
+    """Save Arrow tables for the run to read. They stay only if it finishes."""
+    paths = {name: folder / FRAMES[name] for name in frames}
+    if paths:
+        require_unfinished(folder, [path.name for path in paths.values()])
+    try:
+        for name, path in paths.items():
+            from pyarrow import parquet
+
+            with atomic(path) as new:
+                parquet.write_table(frames[name], new)
+        yield paths
+    finally:
+        if paths and not (folder / METRICS).exists():
+            with suppress(OSError):
+                for path in paths.values():
+                    path.unlink(missing_ok=True)
+                folder.rmdir()
 
 
 def _publish(staging: Path) -> None:

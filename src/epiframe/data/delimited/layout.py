@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from epiframe.core.examples import Examples
+from epiframe.core.labels import Verbatim
 from epiframe.core.places import Places
 from epiframe.core.texts import objects
 from epiframe.data.delimited import values
@@ -29,6 +30,7 @@ class Layout:
     numbers: Mapping[str, int] = field(default_factory=dict)
     others: Mapping[str, int] = field(default_factory=dict)
     decimal_comma: bool = False
+    verbatim_label: bool = False
     window: tuple[int, ...] | None = None  # the format's own, where nothing else gives one
     finish: Callable[[Grid, Examples], Examples] | None = None  # adds what only the format knows
 
@@ -42,6 +44,8 @@ class Layout:
         for grid in grids:
             texts = {"ids": self.id, "label_texts": self.label, "group_texts": self.group}
             columns = {name: grid.texts(at) for name, at in texts.items() if at is not None}
+            if self.verbatim_label:
+                columns["label_texts"] = objects(map(Verbatim, columns["label_texts"]))
             if self.id is None:
                 columns["ids"] = objects(map(str, range(seen, seen := seen + len(grid))))
             rows = grid.examples(

@@ -59,7 +59,9 @@ def read(line: Line, request: Request) -> tuple[Layout, Iterator[Grid]]:
         layout = _as_peaks(layout, header, first, request)
     elif header.column(MIDPOINTS) is not None:
         layout = replace(layout, finish=bedpe.binned(first, layout))
-    return named(layout, header, request, line.delimiter), chain([first], grids)
+    layout = named(layout, header, request, line.delimiter)
+    is_text = layout.label is not None and cells[layout.label] in line.text.text_columns
+    return replace(layout, verbatim_label=is_text), chain([first], grids)
 
 
 def named(layout: Layout, header: Header, request: Request, delimiter: str) -> Layout:

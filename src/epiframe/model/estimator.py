@@ -1,0 +1,50 @@
+"""What lets scikit-learn's scorers take a trained model, without importing scikit-learn."""
+
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from epiframe.errors import EpiframeError
+
+
+class Estimator(ABC):
+    @property
+    @abstractmethod
+    def labels(self) -> np.ndarray:
+        """The classes as they were given for training, in the model's order."""
+
+    @abstractmethod
+    def _outputs_for(self, sequences: Any) -> np.ndarray: ...
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels of `predict_proba`'s columns."""
+        return np.asarray(self.labels[_order_for_caller(self.labels)])
+
+    def predict_proba(self, sequences: Any) -> np.ndarray:
+        """Rows x classes, for a data frame, a list of strings, or of (enhancer, promoter) pairs."""
+        return self._outputs_for(sequences)[:, _order_for_caller(self.labels)]
+
+    def fit(self, X: Any, y: Any = None) -> None:
+        raise EpiframeError("This model is trained. Train another with epiframe.run(data=frame).")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        inputs = InputTags(string=True, one_d_array=True)
+        return Tags("classifier", TargetTags(True), None, ClassifierTags(), input_tags=inputs)
+
+
+def _order_for_caller(labels: np.ndarray) -> Any:
+    """Our positive class comes last, but scikit-learn's metrics take columns to be sorted.
+
+    Given (non-enhancer, enhancer), its scorer would report 1 - AUROC in silence. It offers no hook
+    to say so, and so it alone gets the classes and their columns sorted.
+    """
+    is_sklearn = sys._getframe(2).f_globals.get("__name__", "").startswith("sklearn.")
+    return np.argsort(labels) if is_sklearn else slice(None)
