@@ -5,6 +5,7 @@ from epiframe.encoders.batch import encode
 from epiframe.encoders.composition import CKSNAP, Kmer
 from epiframe.encoders.counts import Counts, word_names
 from epiframe.encoders.gapped import GappedKmer
+from epiframe.encoders.known_motifs import Motifs
 from epiframe.encoders.physicochemical import DPCP, EIIP, POTENTIALS, TPCP
 from epiframe.encoders.positional import OneHot, Positional
 from epiframe.encoders.properties import STEP_PARAMETERS, property_table
@@ -25,6 +26,7 @@ __all__ = [
     "Factors",
     "GappedKmer",
     "Kmer",
+    "Motifs",
     "OneHot",
     "Positional",
     "PseKNC",

@@ -28,6 +28,7 @@ STORED = {
     "calibration": "epiframe.core.calibration:Calibration",
     "sketch": "epiframe.evaluation.related.sketch:Sketch",
     "territory": "epiframe.evaluation.related.territory:Territory",
+    "motif library": "epiframe.motifs.library:Library",
     "probes": "epiframe.model.probes:Probes",
     "boosted trees": "epiframe.learners.trees.boosted:Boosted",
     "cascade": "epiframe.learners.trees.cascade:Cascade",

@@ -3,8 +3,8 @@
 import numpy as np
 
 from epiframe.jit import kernel
+from epiframe.lanes import LANES, larger, load, spread, store
 from epiframe.learners.cnn.filters import CELLS, WIDTH, Text, aligned, edge, pool, score
-from epiframe.learners.cnn.lanes import LANES, larger, load, spread, store
 
 
 @kernel()

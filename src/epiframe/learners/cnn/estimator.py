@@ -13,8 +13,8 @@ from epiframe.core.predictor import from_raw_scores
 from epiframe.core.protocols import Space
 from epiframe.core.sequences import Sequences
 from epiframe.errors import EpiframeError, require_choice, require_integer, require_number
+from epiframe.lanes import LANES
 from epiframe.learners.cnn.filters import CELLS, text_of
-from epiframe.learners.cnn.lanes import LANES
 from epiframe.learners.cnn.prediction import Networks, by_row
 from epiframe.learners.cnn.training import BATCH, Trainer
 from epiframe.learners.cnn.words import enriched_words

@@ -12,7 +12,7 @@ import numpy as np
 from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.jit import kernel
-from epiframe.learners.cnn.lanes import LANES, if_above, larger, load, spread, store
+from epiframe.lanes import LANES, if_above, larger, load, spread, store
 
 WIDTH = 15  # of a filter, in bases
 CELLS = 9  # odd, so that they lie alike from either end

@@ -10,9 +10,9 @@ import numpy as np
 from epiframe import threads
 from epiframe.core.predictor import Predictor, from_raw_scores, require_floats
 from epiframe.core.sequences import Sequences
+from epiframe.lanes import LANES
 from epiframe.learners.cnn import changes, filters
 from epiframe.learners.cnn.filters import CELLS, ONE_HOT, WIDTH, Text, margins, text_of
-from epiframe.learners.cnn.lanes import LANES
 from epiframe.learners.over_sequences import as_parts
 
 _ROWS_AT_ONCE, _CHANGES_AT_ONCE = 128, 1024  # so that their features stay in the cache

@@ -1,0 +1,1 @@
+"""Motifs as matrices: libraries, scanning, discovery from importances, and comparison."""

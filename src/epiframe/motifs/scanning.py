@@ -1,0 +1,117 @@
+"""Scores many motifs at every position of both strands, in bits against uniform bases.
+
+A motif's score is one look-up for each three of its bases, and `LANES` motifs share a look-up.
+A site that holds an unknown base matches nothing.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from epiframe.core.alphabet import UNKNOWN
+from epiframe.core.sequences import Sequences
+from epiframe.jit import kernel
+from epiframe.lanes import LANES, larger, load, spread, store
+
+_PSEUDOCOUNT = 0.01  # a share, so that counts and probabilities give the same scores
+_NEVER = -1e4
+_POSITIONS_AT_ONCE = 1 << 14
+
+
+class Sites(NamedTuple):
+    """A column for each fact."""
+
+    motifs: np.ndarray
+    sequences: np.ndarray
+    starts: np.ndarray  # from 0, on the given strand
+    reverse: np.ndarray
+    bits: np.ndarray
+
+    def subset(self, chosen: Any) -> "Sites":
+        return Sites(*(column[chosen] for column in self))
+
+
+def bits_of(matrix: np.ndarray) -> np.ndarray:
+    """What each base adds to a site's score, from its share at that position."""
+    return np.asarray(np.log2(4 * (matrix + _PSEUDOCOUNT) / (1 + 4 * _PSEUDOCOUNT)))
+
+
+class Scanner:
+    def __init__(self, matrices: Sequence[np.ndarray]) -> None:
+        self.lengths = np.array([*map(len, matrices)])
+        bits, firsts = bits_of(np.vstack(matrices)), np.cumsum(self.lengths) - self.lengths
+        self.highest = np.add.reduceat(bits.max(axis=1), firsts)
+        # The last row adds nothing, and fills the places past a motif's end.
+        bits = np.pad(np.c_[bits, np.full(len(bits), _NEVER)], ((0, 1), (0, 0))).astype(np.float32)
+        order = np.argsort(self.lengths, kind="stable")
+        self._blocks: list[tuple[np.ndarray, np.ndarray]] = []
+        for motifs in np.split(order, range(LANES, len(order), LANES)):
+            lanes = np.resize(motifs, LANES)
+            at = np.arange(-(-self.lengths[motifs[-1]] // 3) * 3)[:, None]
+            each = bits[np.where(at < self.lengths[lanes], firsts[lanes] + at, -1)].swapaxes(1, 2)
+            table = each[::3, :, None, None] + each[1::3, None, :, None] + each[2::3, None, None]
+            self._blocks.append((motifs, np.ascontiguousarray(table.reshape(-1, 125, LANES))))
+
+    def best(self, sequences: Sequences, margins: Any = 0) -> np.ndarray:
+        """Sequences x motifs: the best score, or 0.
+
+        Sites that lie within the margin at either end may be passed over.
+        """
+        words, firsts = self._text(sequences)
+        margins = np.tile(np.broadcast_to(margins, len(sequences)), 2)
+        stops = firsts + np.tile(sequences.lengths, 2) - margins
+        found = np.empty((len(self.lengths), len(sequences)), np.float32)
+        for motifs, table in self._blocks:
+            starts = firsts + np.maximum(margins - self.lengths[motifs[-1]] + 1, 0)
+            strands = _best(table, words, starts, stops).reshape(2, -1, LANES)
+            found[motifs] = np.maximum(*strands).T[: len(motifs)]
+        return found.T
+
+    def sites(self, sequences: Sequences, least: Any) -> Sites:
+        """All that score `least` or more, which is above 0 and may differ for each motif."""
+        words, firsts = self._text(sequences)
+        found = self._hits(words, np.broadcast_to(least, len(self.lengths)))
+        motifs, at, bits = map(np.concatenate, zip(*found, strict=True))
+        texts = np.searchsorted(firsts, at, "right") - 1
+        (reverse, owners), offsets = np.divmod(texts, len(sequences)), at - firsts[texts]
+        turned = sequences.lengths[owners] - offsets - self.lengths[motifs]
+        sites = Sites(motifs, owners, np.where(reverse, turned, offsets), reverse > 0, bits)
+        return sites.subset(np.lexsort((reverse, sites.starts, owners, motifs)))
+
+    def _hits(self, words: np.ndarray, least: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        end = len(words) - self.lengths.max()
+        for first in range(0, end, _POSITIONS_AT_ONCE):
+            at = np.arange(first, min(first + _POSITIONS_AT_ONCE, end))
+            for motifs, table in self._blocks:
+                scores = _best(table, words, at, at + 1)[:, : len(motifs)]
+                places, lanes = np.divmod(np.flatnonzero(scores >= least[motifs]), len(motifs))
+                yield motifs[lanes], at[places], scores[places, lanes]
+
+    def _text(self, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
+        """The three bases from each position on, in base 5, and where each strand starts.
+
+        An unknown base ends each strand, so that no site reaches into the next.
+        """
+        both = Sequences.concatenate([sequences, sequences.reverse_complement()])
+        codes = np.insert(both.codes, both.bounds[1:], UNKNOWN)
+        codes = np.pad(codes, (0, self.lengths.max() + 3), constant_values=UNKNOWN)
+        words = codes[:-2] * np.uint8(25) + codes[1:-1] * np.uint8(5) + codes[2:]
+        return words, both.bounds[:-1] + np.arange(len(both))
+
+
+@kernel()
+def _best(
+    table: np.ndarray, words: np.ndarray, starts: np.ndarray, stops: np.ndarray
+) -> np.ndarray:
+    """Spans x lanes: the best score of the sites that start in each span, or 0."""
+    found = np.empty((len(starts), LANES), np.float32)
+    for span in range(len(starts)):
+        top = spread(0.0)
+        for at in range(starts[span], stops[span]):
+            total = spread(0.0)
+            for look_up in range(len(table)):
+                total = total + load(table, (look_up, words[np.uint64(at + 3 * look_up)], 0))
+            top = larger(total, top)
+        store(found, (span, 0), top)
+    return found
