@@ -7,8 +7,10 @@ members:
 
   # For pairs with coordinates, and rows with numeric columns.
   - {encoder: {name: distance, title: distance steps, steps: true}, model: {name: lr, C: 0.1}}
-  - {encoder: columns, model: lgbm}
-  - {encoder: {name: joined, title: columns & distance, encoders: [columns, distance]}, model: lgbm}
+  - {encoder: &abc {name: joined, title: columns & distance & abc, encoders: [columns, distance, abc]}, model: lr}
+  - {encoder: [&near {name: joined, title: columns & distance, encoders: [columns, distance]}, columns], model: lr}
+  - encoder: [*abc, *near, columns]
+    model: {name: lgbm, title: small lgbm, num_leaves: 4, n_estimators: 300, learning_rate: 0.03, colsample_bytree: 0.5, space: [{num_leaves: [4, 12, 31]}]}
   - {encoder: {name: joined, title: columns & kmer, encoders: [columns, kmer]}, model: lgbm}
 
   # Learners that read the sequence. Quick ones find out whether strand and position matter.

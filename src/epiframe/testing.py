@@ -54,7 +54,9 @@ def check_dataset(name: str, params: Mapping[str, Any] | None = None) -> None:
     _require(first.digest() == second.digest(), "gives other rows each time; seed it")
     _require(all(first.class_counts().values()), "declares a class that no row has")
     placed = {len(row.places) for row in first.rows} - {0}
-    _require(placed <= {first.n_parts}, "must give a row one place for each part, or none")
+    _require(
+        placed <= {first.elements.shape[1]}, "must give a row one place for each part, or none"
+    )
 
 
 def check_encoder(encoder: Any) -> None:
@@ -200,7 +202,8 @@ def _pairs() -> Examples:
         )
         for i, (row, other) in enumerate(zip(rows, rows[::-1], strict=True))
     )
-    return Examples.from_rows(pairs).labelled(["0", "1"])
+    found = Examples.from_rows(pairs).labelled(["0", "1"])
+    return replace(found, activity=found.numbers["signal"], abc=found.numbers["signal"] / 10)
 
 
 def _task(classes: int) -> Task:

@@ -6,11 +6,16 @@ import numpy as np
 
 from epiframe import progress, threads
 from epiframe.core.examples import Examples
-from epiframe.data.genome.cutter import Cutter
+from epiframe.data.genome.cutter import Cutter, placed, require_sequences
 from epiframe.data.genome.windows import open_genome
 from epiframe.data.opening import File
 from epiframe.data.reader import batches
+from epiframe.data.signals import supplied
 from epiframe.data.source import Rows
+from epiframe.data.tracks import Tracks
+from epiframe.encoders.batch import leaves
+from epiframe.encoders.rowwise import Columns
+from epiframe.errors import EpiframeError
 from epiframe.model.model import Model, mostly_unknown
 from epiframe.tables import TableColumns, with_gaps
 
@@ -26,27 +31,73 @@ def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
     return Cutter(opened, widths, skip_missing, resizes=model.provenance.window is not None)
 
 
-def predict(model: Model, rows: Rows, cutter: Cutter | None = None) -> Iterator[TableColumns]:
-    """The table of scores, in input order."""
-    coordinates = None
-    for batch, found in scored(model, rows, cutter):
+def predict(
+    model: Model,
+    rows: Rows,
+    cutter: Cutter | None = None,
+    tracks: Tracks = None,
+    skip_missing: bool = False,
+) -> Iterator[TableColumns]:
+    """The table of scores, in input order, with the signal that was added to the rows."""
+    coordinates, signals = None, model.provenance.signals
+    for batch, found in scored(model, rows, cutter, tracks, skip_missing):
         columns = batch.describe_rows(coordinates)
         coordinates = len(columns) > 2  # the first batch settles the header
         known = ~np.isnan(found[:, 0])
         outputs = model.target.output_columns(found[known], model.target.decide(found[known]))
         for name, values in outputs.items():
             columns[name] = values if known.all() else with_gaps(values, known)
-        yield batch.with_others(columns)
+        added = {name: batch.numbers[name] for name in signals.columns(model.n_parts)}
+        added |= {"abc_score": batch.abc} if signals.activity and model.n_parts == 2 else {}
+        yield batch.with_others(columns | {name: own.tolist() for name, own in added.items()})
+
+
+def model_batches(
+    model: Model,
+    rows: Rows,
+    most_rows: int,
+    cutter: Cutter | None,
+    tracks: Tracks = None,
+    skip_missing: bool = False,
+) -> Iterator[Examples]:
+    """Numbered rows with all that the model reads: DNA, tracks' means and the ABC score."""
+    signals, skips = model.provenance.signals, skip_missing or bool(cutter and cutter.skip_missing)
+    files = signals.matched(tracks)
+    if tracks and not files:
+        progress.note("This model reads no track, so those given are not used.")
+
+    def checked(batch: Examples) -> Examples:
+        if (files or signals.activity) and batch.places.shape[1] not in (0, model.n_parts):
+            raise EpiframeError(
+                f"{batch.where(0)} has {batch.places.shape[1]} place(s), and this model takes "
+                f"{'single elements' if model.n_parts == 1 else 'pairs'}."
+            )
+        if cutter or batch.n_parts:
+            return batch
+        return require_sequences(batch) if model.reads_dna else placed(batch, skips)
+
+    def completed(given: Iterator[Examples]) -> Iterator[Examples]:
+        given = filter(len, map(checked, given))
+        return supplied(given, signals, files, skips) if files or signals.activity else given
+
+    return batches(rows, most_rows, cutter, completed)
 
 
 def scored(
-    model: Model, rows: Rows, cutter: Cutter | None
+    model: Model,
+    rows: Rows,
+    cutter: Cutter | None,
+    tracks: Tracks = None,
+    skip_missing: bool = False,
 ) -> Iterator[tuple[Examples, np.ndarray]]:
     total = unlike = unscored = gappy = 0
     example = first_unscored = first_gappy = ""
+    most_rows, unfamiliar = _BATCHES_A_THREAD * threads.budget() * model.batch_rows, set[str]()
+    columns = [leaf for each in model.encoders for leaf in leaves(each) if type(leaf) is Columns]
     with progress.task("Scoring rows") as advance:
-        for batch in batches(rows, _BATCHES_A_THREAD * threads.budget() * model.batch_rows, cutter):
+        for batch in model_batches(model, rows, most_rows, cutter, tracks, skip_missing):
             yield batch, (found := model.score_known(batch))
+            unfamiliar.update(name for each in columns for name in each.unfamiliar(batch))
             lengths, unknown = batch.lengths(), np.isnan(found[:, 0])
             if (odd := model.unlike_training(lengths) & ~unknown).any() and not example:
                 sizes = " and ".join(map(str, lengths[odd.argmax()]))
@@ -60,6 +111,11 @@ def scored(
                 first_gappy = first_gappy or batch.where(doubtful.argmax())
             total, unlike = total + len(batch), unlike + int(odd.sum())
             advance(len(batch))
+    if unfamiliar:
+        progress.note(
+            "Some scores are less reliable: there are gaps or categories that training never had "
+            f"in {', '.join(sorted(unfamiliar))}."
+        )
     if unscored:
         progress.note(
             f"{unscored:,} of {total:,} rows have no score, as their bases are unknown (N). "

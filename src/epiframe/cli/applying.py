@@ -25,6 +25,7 @@ _TYPED = click.core.ParameterSource.COMMANDLINE
 @options.cell_line
 @reading_options
 @options.genome
+@options.tracks
 @options.missing
 @options.trust
 @options.n_jobs
@@ -33,6 +34,7 @@ def predict(
     inputs: tuple[Path, ...],
     output: Path | None,
     genome: str | None,
+    tracks: Any,
     missing: str,
     trust: tuple[str, ...],
     **reading: Any,
@@ -49,7 +51,8 @@ def predict(
         --max-distance 500000 --genome hg19.fa
     """
     elements = reading["enhancers"], reading["promoters"]
-    options.protect_inputs(output, [model_path, *inputs, *elements, genome])
+    files = [model_path, *inputs, *elements, genome, *options.track_files(tracks)]
+    options.protect_inputs(output, files)
     with showing_progress(table_on_stdout=output is None):
         model = load_model(model_path, trust)
         from epiframe.apply import predict
@@ -57,7 +60,7 @@ def predict(
 
         rows = open_rows(inputs, model, **reading).rows
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
-        count = write_table(output, predict.predict(model, rows, cutter))
+        count = write_table(output, predict.predict(model, rows, cutter, tracks, missing == "skip"))
         if model.target.positive and model.target.layers[0].threshold != 0.5:
             progress.note(model.target.rule())
         if output:
@@ -77,6 +80,7 @@ def predict(
 @options.cell_line
 @reading_options
 @options.genome
+@options.tracks
 @options.missing
 @options.trust
 @options.n_jobs
@@ -91,6 +95,7 @@ def evaluate(
     enhancers: Path | None,
     promoters: Path | None,
     genome: str | None,
+    tracks: Any,
     missing: str,
     trust: tuple[str, ...],
     **reading: Any,
@@ -112,7 +117,7 @@ def evaluate(
     if not by_class and (positive or negative or not inputs):
         raise click.UsageError("Give either INPUTS, or both --positive and --negative.")
     files = [model_path, *inputs, labels, positive, negative, enhancers, promoters, genome]
-    options.protect_inputs(output, files)
+    options.protect_inputs(output, [*files, *options.track_files(tracks)])
     with showing_progress():
         model = load_model(model_path, trust)
         from epiframe.apply import predict
@@ -135,7 +140,7 @@ def evaluate(
         else:
             reading |= {"labelled": True, "labels": labels}
             rows = open_rows(inputs, model, enhancers, promoters, **reading).rows
-        metrics = evaluate(model, predict.scored(model, rows, cutter))
+        metrics = evaluate(model, predict.scored(model, rows, cutter, tracks, missing == "skip"))
 
     from epiframe.cli import reports
     from epiframe.tables import write_json

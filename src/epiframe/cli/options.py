@@ -21,7 +21,31 @@ missing = click.option(
     "--missing",
     type=click.Choice(["error", "skip"]),
     default="error",
-    help="What to do with rows that the genome lacks.",
+    help="What to do with rows that the genome or a track lacks.",
+)
+
+
+def _tracks(ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> Any:
+    """A list of files, or once any is named, a mapping."""
+    named = [each for each in given if "=" in each and not Path(each).exists()]
+    if not named:
+        return [*given]
+    from epiframe.data.tracks import named_tracks
+
+    found = named_tracks([each for each in given if each not in named])
+    found |= dict(each.split("=", 1) for each in named)
+    if len(found) < len(given):
+        raise click.BadParameter("Two files have the same name.")
+    return found
+
+
+tracks = click.option(
+    "--tracks",
+    "--track",
+    multiple=True,
+    metavar="[NAME=]FILE",
+    callback=_tracks,
+    help="bigWig or bedGraph, once for each track that the model reads.",
 )
 cell_line = click.option(
     "--cell-line", metavar="NAME", help="Which to read from SPEID's file or EPIVAN's folder."
@@ -51,6 +75,10 @@ def output(help: str) -> Callable[[Any], Any]:
         callback=lambda ctx, _, path: None if str(path) in ("-", "/dev/stdout") else path,
         help=f"{help} Standard output by default.",
     )
+
+
+def track_files(tracks: Any) -> list[str]:
+    return [*(tracks.values() if isinstance(tracks, dict) else tracks)]
 
 
 def protect_inputs(output: Path | None, inputs: Iterable[Path | str | None]) -> None:

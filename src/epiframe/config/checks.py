@@ -1,6 +1,7 @@
 """Refuses values that make no sense, and keys that would have no effect."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from epiframe import cluster
 from epiframe.config.balance import shifts
@@ -9,9 +10,10 @@ from epiframe.config.plugin_configs import NAME
 from epiframe.config.recipe import listing_key
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import RANKING
-from epiframe.encoders.batch import reads_rows
+from epiframe.encoders.batch import leaves, reads_rows
 from epiframe.errors import EpiframeError, require_choice, require_integer
 from epiframe.evaluation.splits import Plan
+from epiframe.training.members import Member
 from epiframe.training.one_part import one_part_recipe
 from epiframe.training.pool import Recipe
 
@@ -75,17 +77,37 @@ def check_recipe(recipe: Recipe, typed: Collection[str]) -> None:
         )
 
 
+def served_by(dataset: Examples, recipe: Recipe) -> Recipe:
+    """Without DNA, a budget leaves out the members that read it. Any other run is refused."""
+    if dataset.n_parts:
+        return recipe
+
+    def needs_dna(member: Member) -> bool:  # a plugin that reads rows may know how to do without
+        return not all(map(reads_rows, leaves(member.encoder)))
+
+    pools = [[member for member in pool if not needs_dna(member)] for pool in recipe.pools]
+    if not all(pools) or (pools != recipe.pools and not recipe.budget):
+        reader = next(member for pool in recipe.pools for member in pool if needs_dna(member))
+        raise EpiframeError(
+            f"{dataset.origin(0)} has coordinates but no sequence, which {reader.name} reads. "
+            "To cut it from a genome, use dataset.genome=FILE. To learn from distance and signal "
+            "alone, use experiment=auto."
+        )
+    return replace(recipe, pools=pools)
+
+
 def check_data(
     settings: Settings, typed: Collection[str], dataset: Examples, plan: Plan, recipe: Recipe
 ) -> None:
     if settings["controls"] == "parts":
         one_part_recipe(recipe, dataset)
     encoders = [member.encoder for pool in recipe.pools for member in pool]
-    if settings["dataset"].get("columns") and not any(map(reads_rows, encoders)):
-        raise EpiframeError(
-            "dataset.columns has no effect on these encoders. Use encoder=columns, "
-            "encoder=joined 'encoder.encoders=[kmer,columns]', or experiment=auto."
-        )
+    for key in ("columns", "tracks"):
+        if settings["dataset"].get(key) and not any(map(reads_rows, encoders)):
+            raise EpiframeError(
+                f"dataset.{key} has no effect on these encoders. Use encoder=columns, "
+                "encoder=joined 'encoder.encoders=[kmer,columns]', or experiment=auto."
+            )
     split, tests_own_rows = settings["split"], dataset.is_test[plan.tested].any()
     if settings["dataset"]["test"] is not None and not tests_own_rows:
         raise EpiframeError(

@@ -33,7 +33,11 @@ _BLANKS: dict[str, Any] = {
     "is_test": False,
     "is_training": False,
     "summits": -1,
+    "activity": np.nan,
+    "abc": np.nan,
 }
+# The mappings from the user's names to columns, and what stands in a gap.
+_TABLES = {"numbers": np.array([np.nan]), "categories": objects([""]), "others": objects([""])}
 _AT_ONCE = 1 << 14
 
 
@@ -54,7 +58,10 @@ class Examples:
     is_test: np.ndarray  # the data set's own test rows
     is_training: np.ndarray  # only where the file itself marks a row so
     summits: np.ndarray  # of peaks, whose windows centre there; else -1
+    activity: np.ndarray  # of the element, or the enhancer, where there is signal; else NaN
+    abc: np.ndarray  # likewise, of a pair: its ABC score
     numbers: Mapping[str, np.ndarray] = field(default_factory=dict)  # NaN in a gap
+    categories: Mapping[str, np.ndarray] = field(default_factory=dict)  # text; empty in a gap
     others: Mapping[str, np.ndarray] = field(default_factory=dict)  # the user's columns, as text
     classes: tuple[str, ...] = ()
     artifacts: Mapping[str, str] = field(default_factory=dict)  # file name -> text, for the run
@@ -64,7 +71,7 @@ class Examples:
         """Rows with these columns, each an array or one value for all. The rest are blank."""
         for name, blank in _BLANKS.items():
             if not isinstance(value := columns.get(name, blank), np.ndarray):
-                is_text = not isinstance(value, int)
+                is_text = not isinstance(value, int | float)
                 columns[name] = repeated(value, count) if is_text else np.full(count, value)
         none = Sequences(np.empty(0, np.uint8), np.zeros(1, np.int64))
         nowhere, parts = Places.nowhere(count, 0), np.empty((count, 0), np.int64)
@@ -141,7 +148,7 @@ class Examples:
         }
         for name in ("places", "windows"):
             columns[name] = _stacked(batches, [getattr(batch, name) for batch in batches])
-        for name, gap in (("numbers", np.array([np.nan])), ("others", objects([""]))):
+        for name, gap in _TABLES.items():
             tables = [(getattr(batch, name), gap.repeat(len(batch))) for batch in batches]
             columns[name] = {
                 key: np.concatenate([table.get(key, gaps) for table, gaps in tables])
@@ -168,16 +175,19 @@ class Examples:
     def __getitem__(self, rows: Any) -> "Examples":
         """The subset that a slice, a mask or an index array selects."""
         arrays = (*_BLANKS, "parts", "places", "windows")
-        return replace(
-            self,
-            numbers={name: column[rows] for name, column in self.numbers.items()},
-            others={name: column[rows] for name, column in self.others.items()},
-            **{name: getattr(self, name)[rows] for name in arrays},
-        )
+        columns = {name: getattr(self, name)[rows] for name in arrays}
+        for name in _TABLES:
+            columns[name] = {key: column[rows] for key, column in getattr(self, name).items()}
+        return replace(self, **columns)
 
     @property
     def n_parts(self) -> int:
         return int(self.parts.shape[1])
+
+    @property
+    def elements(self) -> np.ndarray:
+        """Rows x parts: a number for each distinct sequence, or without DNA, each place."""
+        return self.parts if self.n_parts else self.places.numbered()
 
     def part(self, part: int) -> Sequences:
         """One sequence for each row."""
@@ -203,6 +213,9 @@ class Examples:
         chromosomes, twice = self.places.chromosomes()[1], self.places.start + self.places.end
         same = chromosomes[:, 0] == chromosomes[:, 1]
         return np.where(same, abs(twice[:, 0] - twice[:, 1]) / 2, 1e12)
+
+    def activity_over_distance(self) -> np.ndarray:
+        return np.asarray(self.activity / np.maximum(self.distances(), 1))
 
     @property
     def groups(self) -> np.ndarray:
@@ -232,8 +245,8 @@ class Examples:
     def repeats(self) -> dict[str, int]:
         """Rows that repeat an earlier one, and distinct inputs that have more than one label."""
         inputs = np.zeros(len(self), np.int64)
-        for part in self.parts.T:
-            inputs = np.unique(inputs * len(self.sequences) + part, return_inverse=True)[1]
+        for part in self.elements.T:
+            inputs = np.unique(inputs * (part.max() + 1) + part, return_inverse=True)[1]
         firsts = np.unique(self.labels * len(self) + inputs, return_index=True)[1]
         return {
             "repeated": len(self) - len(firsts),
@@ -255,6 +268,8 @@ class Examples:
             digest.update("".join([repr(([*a, *b], own)) for a, b, own in rows]).encode())
         if ((groups := self.groups) >= 0).any():
             digest.update(groups.astype("<i8").tobytes())
+        for name, texts in self.categories.items():
+            digest.update("\n".join([name, *texts, ""]).encode())
         return digest.hexdigest()
 
     def origin(self, row: Any) -> str:
@@ -333,7 +348,7 @@ class Examples:
         columns: dict[str, Any] = self.describe_rows()
         texts = np.asarray(self.sequences)[self.parts.T]
         columns |= zip(part_names(self.n_parts), map(list, texts), strict=True)
-        columns |= self.numbers
+        columns |= {**self.numbers, **self.categories}
         if self.classes:
             columns["label"] = np.array(self.given_labels())[self.labels].tolist()
         others = {name: own for name, own in self.others.items() if name not in columns}

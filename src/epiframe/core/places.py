@@ -110,6 +110,13 @@ class Places:
         start = (self.middle if centres is None else centres) - np.asarray(widths) // 2
         return replace(self, start=start, end=start + widths)
 
+    def numbered(self) -> np.ndarray:
+        """A number for each distinct stretch, in order along each chromosome."""
+        keys = np.array([self.end, self.start, self.chromosomes()[1]]).reshape(3, -1)
+        order, numbers = np.lexsort(keys), np.empty(keys.shape[1], np.int64)
+        numbers[order] = np.cumsum(np.diff(keys[:, order], prepend=-1).any(axis=0)) - 1
+        return numbers.reshape(self.shape)
+
     def chromosomes(self) -> tuple[list[str], np.ndarray]:
         """The distinct `chromosome_key`s, as first met, and each place's index among them."""
         names, codes = factorized(self.chrom)

@@ -73,6 +73,11 @@ class ReadsRows(Protocol):
     reads_rows: bool  # it takes `Examples`, with coordinates and numbers, in place of strings
 
 
+class IgnoresDna(Protocol):
+    def columns_read(self) -> Sequence[str]:
+        """If it reads rows, but no DNA: once fitted, the user's columns that it needs."""
+
+
 class Aligned(Protocol):
     aligned: bool  # it has columns for each position, so `fit` must see each part's length
 

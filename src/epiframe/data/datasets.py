@@ -67,12 +67,12 @@ def table(
 ) -> Source:
     """Your CSV, TSV, xlsx or Parquet, with `label` and `sequence`, or `enhancer` and `promoter`.
 
-    The parameters name columns that are called something else; `columns` lists numeric ones.
+    The parameters name columns that are called something else; `columns` lists further inputs.
     """
     chosen = _given(
         **dict(zip(CHOOSABLE, (sequence, enhancer, promoter, label, id, group), strict=True))
     )
-    request = Request(True, chosen, numbers=_listed(columns), sheet=sheet, count_from=count_from)
+    request = Request(True, chosen, numbers=listed(columns), sheet=sheet, count_from=count_from)
     return _remembering(Source(read(path, request).rows), request)
 
 
@@ -91,7 +91,7 @@ def bed(
     """
     request = Request(sheet=sheet, count_from=count_from)
     (positives,) = of_class([read_elements(positive, request)], "1", strictly=True)
-    excluded = [place for path in _listed(exclude) for place in read_elements(path, request).places]
+    excluded = [place for path in listed(exclude) for place in read_elements(path, request).places]
     if negative == SHUFFLED:
         if exclude:
             raise EpiframeError("dataset.exclude has no effect on shuffled negatives.")
@@ -118,7 +118,7 @@ def pairs(
 ) -> Source:
     """Your BEDPE or table of pairs with labels; or loops, with `enhancers` and `promoters`.
 
-    Needs `genome`. Loops get unlooped pairs at like distances, unless `negative` lists them.
+    Loops get unlooped pairs at like distances, unless `negative` lists them.
     """
     if (enhancers is None) != (promoters is None):
         raise EpiframeError(
@@ -126,7 +126,7 @@ def pairs(
         )
     if label is not None and (enhancers or negative):
         raise EpiframeError("dataset.label has no effect where every line of a file has one class.")
-    chosen, numbers = _given(label=label, group=group), _listed(columns)
+    chosen, numbers = _given(label=label, group=group), listed(columns)
     request = Request(False, chosen, numbers=numbers, parts=2, sheet=sheet, count_from=count_from)
 
     def of(file: File, label: str) -> Iterator[Examples]:
@@ -212,7 +212,7 @@ def _given(**names: Any) -> dict[str, str]:
     return {role: str(name) for role, name in names.items() if name is not None}
 
 
-def _listed(value: Any) -> tuple[str, ...]:
+def listed(value: Any) -> tuple[str, ...]:
     """A key that takes one name or a list of them."""
     values = value if isinstance(value, list | tuple) else [] if value is None else [value]
     return tuple(dict.fromkeys(map(str, values)))

@@ -12,11 +12,17 @@ import numpy as np
 from epiframe import plugins, progress
 from epiframe.core.examples import Examples
 from epiframe.core.labels import find_classes, find_layered_classes
-from epiframe.data.genome.cutter import LONGEST_WINDOW, Cutter, require_sequences
+from epiframe.data.activity import with_gene_groups
+from epiframe.data.datasets import listed
+from epiframe.data.delimited.header import column_named
+from epiframe.data.genome.cutter import LONGEST_WINDOW, Cutter, placed, require_sequences
 from epiframe.data.genome.windows import open_genome
 from epiframe.data.limits import within_limits
 from epiframe.data.negatives.shuffles import SHUFFLED, as_fasta, with_shuffles
+from epiframe.data.reader import numbered
+from epiframe.data.signals import Signals, filled, outline, with_signals
 from epiframe.data.source import Source, as_examples
+from epiframe.data.tracks import named_tracks
 from epiframe.errors import EpiframeError, remedies_spelled, require_choice, require_integer
 
 # Keys that every data set has, beside its own.
@@ -29,6 +35,8 @@ COMMON_KEYS: dict[str, Any] = {
     "genome": None,
     "window": None,
     "missing": "error",
+    "tracks": None,
+    "activity": None,
     "species": None,
     "description": None,
 }
@@ -53,6 +61,9 @@ class Provenance:
     species: str = ""
     description: str = ""
     meanings: Mapping[str, str] = field(default_factory=dict)  # by class
+    categories: tuple[str, ...] = ()  # those of the `columns` that hold words
+    signals: Signals = field(default_factory=Signals)
+    has_dna: bool = True
 
     @property
     def caveat(self) -> str:
@@ -86,7 +97,11 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
             sources.append(open_source(_test_params(own, plugin, common["test"])))
         cutter = _cutter(name, sources, common, seed)
         source = _joined(_completed(sources, cutter) if cutter else sources)
-        dataset, skipped = _with_sequences(list(as_examples(source.rows)), cutter)
+        batches = list(numbered(source.rows))
+        count = sum(map(len, batches))
+        batches, signals = _with_signals(batches, sources, common, cutter)
+        dataset = _with_sequences(batches, cutter, common["missing"] == "skip")
+        dataset, skipped = with_gene_groups(dataset), count - len(dataset)
         dataset = replace(dataset, artifacts=source.artifacts)
         for is_test, each in enumerate(sources):
             if each.shuffles:
@@ -105,6 +120,9 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
         species=str(common["species"] or source.species),
         description=str(common["description"] or source.description),
         meanings=dict(sources[0].meanings),
+        categories=tuple(dataset.categories),
+        signals=signals,
+        has_dna=dataset.n_parts > 0,
     )
     dataset = dataset.labelled(_classes(source, dataset, common))
     return dataset, replace(provenance, labels=dataset.given_labels())
@@ -126,7 +144,7 @@ def _test_params(own: Mapping[str, Any], plugin: plugins.Plugin, test: Any) -> d
     if isinstance(test, Mapping):
         # Negatives belong to their positives: other positives get their own, or draw them.
         other = {"negative": drawn} if draws and {"positive", "path"} & set(test) else {}
-        return {**own, **other, **test}
+        return {**own, **other, **{key: test[key] for key in test if key != "tracks"}}
     values = test if isinstance(test, list) else [test]
     if "cell_line" in defaults and len(values) == 1 and re.fullmatch(r"[\w-]+", str(values[0])):
         return {**own, "cell_line": values[0]}
@@ -146,12 +164,16 @@ def _cutter(
     name: str, sources: list[Source], common: Mapping[str, Any], seed: int
 ) -> Cutter | None:
     require_choice("dataset.missing", common["missing"], ["error", "skip"])
+    batches = [rows for source in sources for rows in as_examples(source.rows)]
     if common["genome"] is None:
-        for key in ("window", "missing"):
+        places_matter = common["tracks"] or not all(rows.n_parts for rows in batches)
+        for key in ("window",) if places_matter else ("window", "missing"):
             if common[key] != COMMON_KEYS[key]:
                 raise EpiframeError(f"dataset.{key} has no effect without dataset.genome.")
+        for source in sources:
+            if source.complete or source.shuffles:  # negatives are made of DNA, or matched in it
+                require_sequences(next(as_examples(source.rows)))
         return None
-    batches = [rows for source in sources for rows in as_examples(source.rows)]
     parts = max((rows.places.shape[1] for rows in batches), default=0)
     if not parts:
         raise EpiframeError(f"dataset.genome has no effect: this {name} data has no coordinates.")
@@ -181,18 +203,57 @@ def _joined(sources: list[Source]) -> Source:
     return replace(train, rows=rows, artifacts={**train.artifacts, **artifacts})
 
 
-def _with_sequences(batches: list[Examples], cutter: Cutter | None) -> tuple[Examples, int]:
-    """The rows, numbered, and how many were skipped."""
-    count = 0
-    for index, rows in enumerate(batches):
-        batches[index] = replace(rows, row_numbers=np.arange(count, count := count + len(rows)))
+def _with_signals(
+    batches: list[Examples], sources: list[Source], common: Mapping[str, Any], cutter: Cutter | None
+) -> tuple[list[Examples], Signals]:
+    """A `dataset.test` may be of another cell type, with tracks and candidates of its own."""
+    files, test = named_tracks(common["tracks"]), common["test"]
+    if not (files or common["activity"] or any(rows.numbers for rows in batches)):
+        return batches, Signals()
+    if files and any(source.shuffles for source in sources):
+        raise EpiframeError("Shuffled negatives have no signal. Remove dataset.negative=shuffled.")
+    add = partial(
+        with_signals,
+        skip_missing=common["missing"] == "skip",
+        assembly=sources[0].assembly,
+        genome=cutter.genome if cutter else None,
+    )
+    sides = [[*own] for _, own in groupby(batches, lambda rows: test and rows.is_test.all())]
+    outlines = [Examples.concatenate([*map(outline, side)]) for side in sides]
+    outlines[0], signals = add(outlines[0], files, listed(common["activity"]) or None)
+    if len(sides) > 1:
+        if isinstance(test, Mapping) and "tracks" in test:
+            with remedies_spelled(lambda _, value: f"dataset.test.tracks.{value}"):
+                files = signals.matched(test["tracks"])
+        elif files and len({*map(_cell_types, sources, outlines)}) > 1:
+            raise EpiframeError(
+                "dataset.test is of another cell type, and needs tracks of its own. Add them as "
+                f"in 'dataset.test={{...,tracks:{{{signals.tracks[0]}:FILE}}}}'."
+            )
+        outlines[1], found = add(outlines[1], files, signals.activity)
+        found.note_differences(signals)
+    whole = Examples.concatenate(outlines)
+    return [own for rows in batches if len(own := filled(rows, whole))], signals
+
+
+def _cell_types(source: Source, rows: Examples) -> frozenset[str | None]:
+    name = column_named(rows.others, "cell_type")
+    return frozenset(rows.others[name] if name else [source.cell_line])
+
+
+def _with_sequences(batches: list[Examples], cutter: Cutter | None, skip_missing: bool) -> Examples:
+    """Without a genome, rows need no DNA if they have something else to learn from."""
     if cutter is None:
-        return Examples.concatenate([require_sequences(rows) for rows in batches]), 0
+        if any(rows.n_parts for rows in batches) or not all(
+            rows.places.shape[1] == 2 or rows.numbers or rows.categories for rows in batches
+        ):
+            return Examples.concatenate([require_sequences(rows) for rows in batches])
+        return placed(Examples.concatenate(batches), skip_missing)
     alike = groupby(batches, lambda rows: rows.n_parts)
     if not (cut := [rows for _, own in alike if len(rows := cutter(Examples.concatenate([*own])))]):
         raise EpiframeError(f"No row lies in {cutter.genome.name}. Is it the right genome?")
     cutter.report()
-    return Examples.concatenate(cut), count - sum(map(len, cut))
+    return Examples.concatenate(cut)
 
 
 def _with_shuffles(dataset: Examples, is_test: bool, seed: int) -> Examples:

@@ -32,7 +32,7 @@ from epiframe.data.formats import (
 from epiframe.data.formats.label_column import numbered_label
 from epiframe.data.formats.side_files import side_by_side, with_labels
 from epiframe.data.frames import as_arrow
-from epiframe.data.genome.cutter import Cutter, require_sequences
+from epiframe.data.genome.cutter import SKIPPED, Cutter, require_sequences
 from epiframe.data.genome.files import TwoBitGenome
 from epiframe.data.opening import File, Text, open_arrow, open_sheets
 from epiframe.data.request import Request
@@ -77,20 +77,39 @@ def read_variants(path: File, sheet: str | None = None) -> Iterator[variants.All
     return _from_one_sheet(path, sheet, variants.find, variants.unrecognised)
 
 
-def batches(rows: Rows, most_rows: int, cutter: Cutter | None = None) -> Iterator[Examples]:
-    """Numbered rows with their DNA, in batches of bounded size, in input order."""
-    seen = kept = 0
+def numbered(rows: Rows) -> Iterator[Examples]:
+    seen = 0
     for batch in as_examples(rows):
-        batch = replace(batch, row_numbers=np.arange(seen, seen := seen + len(batch)))
+        yield replace(batch, row_numbers=np.arange(seen, seen := seen + len(batch)))
+
+
+def batches(
+    rows: Rows,
+    most_rows: int,
+    cutter: Cutter | None = None,
+    completed: Callable[[Iterator[Examples]], Iterator[Examples]] | None = None,
+) -> Iterator[Examples]:
+    """Numbered rows with their DNA, in batches of bounded size, in input order.
+
+    `completed` adds to the rows or skips some, and knows by itself whether they need DNA.
+    """
+    seen = kept = 0
+
+    def counted(batch: Examples) -> Examples:
+        nonlocal seen
+        seen += len(batch)
+        return batch if cutter or completed else require_sequences(batch)
+
+    for batch in (completed or iter)(map(counted, numbered(rows))):
         bases = cutter.bases(batch) if cutter else batch.lengths().sum(axis=1)
         for some in _pieces(batch, bases, len(batch)):
-            some = cutter(some) if cutter else require_sequences(some)
+            some = cutter(some) if cutter else some
             kept += len(some)
             yield from _pieces(some, np.zeros(len(some), int), most_rows)
     if not kept:
         raise EpiframeError("No row lies in the genome. Is it the right one?")
     if kept < seen:
-        progress.note(f"Skipped {seen - kept:,} of {seen:,} rows that the genome lacks.")
+        progress.note(f"Skipped {seen - kept:,} of {seen:,} rows that {SKIPPED}.")
     if cutter:
         cutter.report()
 

@@ -12,7 +12,8 @@ class Request:
     labelled: bool = False  # every row must have a label
     chosen: Mapping[str, str] = field(default_factory=dict)  # by role, columns that must be used
     preferred: Mapping[str, str] = field(default_factory=dict)  # those to use if they are there
-    numbers: Sequence[str] = ()  # columns to read as numbers
+    numbers: Sequence[str] = ()  # columns to read as numbers, or as categories
+    categories: Sequence[str] | None = None  # which of those, if a model has settled it
     parts: int | None = None  # of a row; it only settles files that could be read either way
     labels: File | None = None  # a file of labels, beside one that has none
     sheet: str | None = None

@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 
 from epiframe import threads
-from epiframe.core.protocols import EncodesCounts, HasWidth, ReadsRows, offers
+from epiframe.core.protocols import EncodesCounts, HasWidth, IgnoresDna, Joins, ReadsRows, offers
 from epiframe.core.sequences import Sequences
 from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError, SequenceError
@@ -34,6 +34,18 @@ def as_sequences(X: Any) -> np.ndarray:
 def reads_rows(encoder: Any) -> bool:
     """Whether it takes `Examples`, with coordinates and numeric columns, in place of strings."""
     return offers(encoder, ReadsRows)
+
+
+def leaves(encoder: Any) -> list[Any]:
+    """The encoders that it is made of, as fitted if it is; or else itself."""
+    if not offers(encoder, Joins):
+        return [encoder]
+    fitted = [own[0] for own in getattr(encoder, "fitted_", ())]
+    return [leaf for each in fitted or encoder.components() for leaf in leaves(each)]
+
+
+def reads_dna(encoder: Any) -> bool:
+    return not all(offers(leaf, IgnoresDna) for leaf in leaves(encoder))
 
 
 def learns(encoder: Any) -> bool:

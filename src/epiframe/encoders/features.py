@@ -193,7 +193,7 @@ class Features:
         """Changes with anything that an encoder could read in these rows."""
         import joblib
 
-        rest = [rows.places.arrays, rows.numbers]
+        rest = [rows.places.arrays, rows.numbers, rows.categories, rows.activity, rows.abc]
         return str(joblib.hash([self._digest(rows.parts), rest], "sha1"))
 
     def _digest(self, indices: np.ndarray) -> str:

@@ -1,4 +1,4 @@
-"""Rivals that know only a row's GC content, length or distance, or the training rows like it.
+"""Rivals that know only a row's GC, length, distance or signal, or the training rows like it.
 
 Each estimates, from a fold's training rows, how much likelier a row's value is under each class.
 The logarithms of these ratios add up over the parts of a pair, as in naive Bayes.
@@ -31,7 +31,10 @@ def measurements(dataset: Examples) -> dict[str, np.ndarray]:
     found = {"gc": gc[dataset.parts], "length": known[dataset.parts]}
     if dataset.places.shape[1] == 2 and dataset.is_placed.all():
         found["distance"] = dataset.distances()[:, None]
-    return {name: values for name, values in found.items() if np.ptp(values, axis=0).any()}
+        found["activity_over_distance"] = dataset.activity_over_distance()[:, None]
+    else:
+        found["activity"] = dataset.activity[:, None]
+    return {name: values for name, values in found.items() if (np.ptp(values, axis=0) > 0).any()}
 
 
 def control_probabilities(

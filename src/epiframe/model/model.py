@@ -20,7 +20,7 @@ from epiframe.data.frames import is_frame
 from epiframe.data.load import Provenance
 from epiframe.data.reader import batches, read_frame
 from epiframe.data.request import Request
-from epiframe.encoders.batch import as_sequences, reads_rows, width_of
+from epiframe.encoders.batch import as_sequences, reads_dna, reads_rows, width_of
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError, RowError
 from epiframe.evaluation.related.sketch import Sketch
@@ -72,6 +72,11 @@ class Model(Estimator):
         return np.asarray((lengths > self.lengths[0, 2]) & (self.window is not None))
 
     @property
+    def reads_dna(self) -> bool:
+        """If not, it needs no genome, and its `lengths` may be those of the elements."""
+        return self.provenance.has_dna and any(map(reads_dna, self.encoders))
+
+    @property
     def reads_dna_alone(self) -> bool:
         """Whether it can score a window that has no place and no numbers."""
         return not any(map(reads_rows, self.encoders))
@@ -97,6 +102,7 @@ class Model(Estimator):
         return Request(
             preferred=trained.column_names,
             numbers=trained.columns,
+            categories=trained.categories,
             parts=self.n_parts,
             usual_cell_line=trained.cell_line,
             **given,
@@ -114,7 +120,7 @@ class Model(Estimator):
         )
 
     def score(self, rows: Examples) -> np.ndarray:
-        if len(rows) and rows.n_parts != self.n_parts:
+        if len(rows) and rows.n_parts != self.n_parts and self.reads_dna:
             raise EpiframeError(
                 f"{rows.where(0)} has {_describe(rows.n_parts)}, but this model takes "
                 f"{_describe(self.n_parts)}. Give a table with the "
@@ -129,7 +135,7 @@ class Model(Estimator):
         """NaN for a row whose unknown bases leave nothing to score."""
         unknown, lengths = rows.sequences.unknown()[rows.parts], rows.lengths()
         found = np.full((len(rows), len(self.classes)), np.nan)
-        known = (unknown < lengths).all(axis=1)
+        known = (unknown < lengths).all(axis=1) | (not self.reads_dna)
         while True:
             try:
                 found[known] = self.score(rows if known.all() else rows[known])
@@ -185,6 +191,8 @@ class Model(Estimator):
 
     def unlike_training(self, lengths: np.ndarray) -> np.ndarray:
         """Which rows of lengths are more than a tenth outside those of the training rows."""
+        if not self.reads_dna:
+            return np.zeros(len(lengths), bool)
         outside = (lengths < 0.9 * self.lengths[:, 0]) | (lengths > 1.1 * self.lengths[:, 2])
         return np.asarray(outside.any(axis=1))
 

@@ -20,6 +20,7 @@ from epiframe.model.foreign import RefusedError
 STORED = {
     "model": "epiframe.model.model:Model",
     "provenance": "epiframe.data.load:Provenance",
+    "signals": "epiframe.data.signals:Signals",
     "committee": "epiframe.model.committee:Committee",
     "two layers": "epiframe.model.committee:TwoLayers",
     "member": "epiframe.model.committee:FittedMember",

@@ -15,6 +15,7 @@ from epiframe import threads
 from epiframe.core.examples import Examples
 from epiframe.core.predictor import from_raw_scores
 from epiframe.core.rows import Place, Row
+from epiframe.core.texts import repeated
 from epiframe.encoders.features import Features, Unencoded
 from epiframe.model.committee import Committee, FittedMember
 from epiframe.model.foreign import RefusedError
@@ -44,9 +45,10 @@ class Probes:
     @classmethod
     def of(cls, model: Model) -> "Probes":
         rng = np.random.default_rng(0)
-        sequences = [[_dna(rng, n, row % 2) for n in model.lengths[:, 1]] for row in range(_ROWS)]
+        widths = model.widths if model.reads_dna else [1] * model.n_parts
+        sequences = [[_dna(rng, n, row % 2) for n in widths] for row in range(_ROWS)]
         starts = np.cumsum(10 ** rng.uniform(2.5, 6.5, (_ROWS, model.n_parts)), axis=1).astype(int)
-        shape = _ROWS, len(model.provenance.columns)
+        shape = _ROWS, len(_numeric_columns(model))
         numbers = rng.choice([-1, 1, 1, 1], shape) * 10 ** rng.uniform(-2, 2, shape)
         unanswered, answers = cls(sequences, starts, numbers, []), list[np.ndarray | None]()
         with threads.single_threaded_libraries():
@@ -81,12 +83,14 @@ class Probes:
                 places=tuple(
                     Place("chr1", s, s + len(p)) for s, p in zip(starts, parts, strict=True)
                 ),
-                columns=dict(zip(model.provenance.columns, self.numbers[index], strict=True)),
+                columns=dict(zip(_numeric_columns(model), self.numbers[index], strict=True)),
             )
             for index, (parts, starts) in enumerate(
                 zip(self.sequences, self.starts.tolist(), strict=True)
             )
         )
+        words = dict.fromkeys(model.provenance.categories, repeated("", _ROWS))
+        rows = replace(rows, categories=words, activity=_scattered(_ROWS), abc=_scattered(_ROWS))
         features = Features(rows, model.strand == "both")
         for layer in model.predictor.layers:
             for member in layer.members:
@@ -97,6 +101,10 @@ class Probes:
                 score = partial(member.predict_proba, features, rows)
                 yield _Question(f"the learner of '{member.name}'", score, 2e-3)
             yield _Question("the ensemble", partial(_combined, layer), 2e-3)
+
+
+def _numeric_columns(model: Model) -> list[str]:
+    return [*model.provenance.columns, *model.provenance.signals.columns(model.n_parts)]
 
 
 def _dna(rng: np.random.Generator, length: int, unknown: int) -> str:

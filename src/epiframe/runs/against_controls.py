@@ -55,12 +55,12 @@ def against_controls(
 ) -> list[ControlComparison]:
     """The whole task, and then each of two layers. `models` are further controls' probabilities."""
     target, groups = test.target, None if plan.leave_one_out else plan.related[plan.tested]
-    nearest = Nearest(dataset.sequences)
-    controls = control_probabilities(measured, dataset.parts, dataset.labels, plan, nearest)
+    nearest = Nearest(dataset.sequences) if dataset.n_parts else None
+    controls = control_probabilities(measured, dataset.elements, dataset.labels, plan, nearest)
     found = [ControlComparison(target.names, test, controls | models, groups)]
     for index, layer in enumerate(test.layers):
         own, labels = target.layer_labels(dataset.labels)[index]
-        controls = control_probabilities(measured, dataset.parts, labels, plan, nearest)
+        controls = control_probabilities(measured, dataset.elements, labels, plan, nearest)
         controls |= {name: target.split(each)[index] for name, each in models.items()}
         asked = own[plan.tested]
         controls = {name: each[asked] for name, each in controls.items()}

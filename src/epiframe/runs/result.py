@@ -14,6 +14,7 @@ from epiframe.evaluation.related.sketch import Sketch
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Predictions
 from epiframe.model.model import Model
+from epiframe.model.needs import narrowed
 from epiframe.runs.display import as_html
 from epiframe.tables import TableColumns
 from epiframe.training.assessment import Assessment
@@ -46,7 +47,10 @@ class Result:
         assessment: Assessment,
     ) -> "Result":
         final = assessment.final
-        lengths = np.percentile(final.rows.lengths(), [0, 50, 100], axis=0).T.astype(np.int64)
+        lengths = final.rows.lengths() if dataset.n_parts else final.rows.places.lengths
+        lengths = np.percentile(lengths, [0, 50, 100], axis=0).T.astype(np.int64)
+        encoders = [m.encoders[0] for layer in final.predictor.layers for m in layer.members]
+        provenance = narrowed(provenance, encoders, len(lengths))
         strand = "both" if final.features.both_strands else "given"
         sketch = Sketch.of(final.rows, plan.related[plan.final])
         return cls(

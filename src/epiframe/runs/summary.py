@@ -13,6 +13,7 @@ from epiframe.config.compose import Settings
 from epiframe.config.plugin_configs import NAME
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import FEWEST_GROUPS
+from epiframe.data.genome.cutter import SKIPPED
 from epiframe.data.load import Provenance
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Committee
@@ -114,7 +115,7 @@ def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
         nature == "simulated" and "The data is simulated: these scores say nothing about real DNA.",
         nature == "decoy"
         and "The DNA is a meaningless decoy: an AUROC well above 0.5 measures leakage.",
-        rows["skipped"] and f"Skipped {rows['skipped']:,} rows that the genome lacks.",
+        rows["skipped"] and f"Skipped {rows['skipped']:,} rows that {SKIPPED}.",
         rows["repeated"] and f"Rows that repeat an earlier row: {rows['repeated']:,}.",
         rows["conflicting"] and f"Sequences under more than one label: {rows['conflicting']:,}.",
         dropped and f"Dropped training rows that are related to test rows: {dropped}.",

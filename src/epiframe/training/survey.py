@@ -8,7 +8,7 @@ import numpy as np
 from epiframe.core.examples import Examples
 from epiframe.core.protocols import Aligned, offers
 from epiframe.core.sequences import Sequences
-from epiframe.encoders.batch import learns
+from epiframe.encoders.batch import learns, reads_rows
 from epiframe.encoders.features import Features
 from epiframe.errors import EpiframeError
 from epiframe.training.members import Member, Task
@@ -56,7 +56,7 @@ class Survey:
                 f"Under a budget, {member.name} needs aligned sequences of equal length, "
                 f"{_LONGEST_ALIGNED:,} bases at most. Use budget=null."
             )
-        if not learns(encoder):
+        if reads_rows(encoder) or not learns(encoder):
             try:
                 Features(self._awkward_rows, False).training_matrix(encoder, self._awkward_rows)
             except EpiframeError as error:
@@ -70,9 +70,9 @@ class Survey:
         kind = "sequences" if rows.n_parts == 1 else "pairs"
         strand = "both strands" if self.task.features.both_strands else "the given strand"
         counts = np.bincount(rows.labels)
+        dna = f"of {lengths} bases, {'not ' * (not self.is_aligned)}aligned, read on {strand}"
         return (
-            f"It saw {len(rows):,} {kind} of {lengths} bases, "
-            f"{'aligned' if self.is_aligned else 'not aligned'}, read on {strand}; "
+            f"It saw {len(rows):,} {f'{kind} {dna}' if rows.n_parts else 'rows without DNA'}; "
             f"the rarest class is {counts.min() / len(rows):.0%} of them."
         )
 

@@ -15,6 +15,9 @@ NAMES = {
     "label": ("label",),
     "id": ("id", "name", "peakid", "peak_id"),
     "group": (),
+    "gene": ("gene_id", "gene", "gene_name", "gene_symbol", "targetgene", "target_gene",
+             "measuredgeneensemblid", "measuredgenesymbol"),
+    "cell_type": ("cell_type", "celltype", "cell_line", "cellline", "cell", "biosample", "tissue"),
     "chrom": ("chrom", "chr", "chromosome", "seqnames", "chr_id", "chromosome/scaffold_name"),
     "start": ("start", "chromstart"),
     "end": ("end", "chromend", "stop"),
@@ -29,8 +32,16 @@ NAMES = {
     # Either of these two may be the reference.
     "effect": ("effect_allele", "ea", "a1", "allele1", "tested_allele"),
     "other": ("other_allele", "non_effect_allele", "nea", "oa", "a2", "allele2", "allele0"),
-}
+}  # fmt: skip
 CHOOSABLE = ("sequence", "enhancer", "promoter", "label", "id", "group")
+
+# Patterns in the names of numeric columns and tracks. ABC's activity is made of two assays.
+ASSAYS = (r"dnase|dhs|atac|accessib|activity", r"h3k27ac")
+NO_SIGNAL = r"dist(ance|\b|_)|contact|length|width"
+# What a perturbation or a test of significance found, from which labels are made.
+_OUTCOMES = re.compile(
+    r"effect.?size|signific|p.?val|q.?val|p.?adj|fdr|log2?.?f(c|old)|^power(at|_at)|direct_(rate|vs)"
+)
 
 # Starts count from 0, unless a header has all the names of one of these programs.
 FROM_ONE = {
@@ -68,6 +79,16 @@ class PlaceColumns(NamedTuple):
 def key_of(name: str) -> str:
     name = re.sub(r" \(cmd=.*", "", name)  # HOMER adds its command line
     return re.sub(r"[\s_-]+", "_", name.strip("#\"' ").casefold())
+
+
+def column_named(names: Iterable[str], role: str) -> str | None:
+    """The one of these names that has the role."""
+    by_key = {key_of(name): name for name in names}
+    return next((by_key[key] for key in NAMES[role] if key in by_key), None)
+
+
+def is_outcome(name: str) -> bool:
+    return bool(_OUTCOMES.search(key_of(name)))
 
 
 class Header:

@@ -1,6 +1,6 @@
 """Turns rows of cells into `Examples`, once a format has said which column holds what."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -28,6 +28,7 @@ class Layout:
     id: int | None = None
     group: int | None = None
     numbers: Mapping[str, int] = field(default_factory=dict)
+    categories: Collection[str] | None = None  # which of those; by default, the first rows tell
     others: Mapping[str, int] = field(default_factory=dict)
     decimal_comma: bool = False
     verbatim_label: bool = False
@@ -40,8 +41,11 @@ class Layout:
         return {*self.sequences, *(c for own in self.places for c in own), self.label, self.id}
 
     def read(self, grids: Iterable[Grid]) -> Iterator[Examples]:
-        seen = 0
+        seen, worded = 0, self.categories
         for grid in grids:
+            if worded is None:
+                named = self.numbers.items()
+                worded = [name for name, at in named if values.are_categories(grid.texts(at))]
             texts = {"ids": self.id, "label_texts": self.label, "group_texts": self.group}
             columns = {name: grid.texts(at) for name, at in texts.items() if at is not None}
             if self.verbatim_label:
@@ -53,6 +57,10 @@ class Layout:
                 numbers={
                     name: values.numbers(grid, column, name, self.decimal_comma)
                     for name, column in self.numbers.items()
+                    if name not in worded
+                },
+                categories={
+                    name: values.categories(grid.texts(self.numbers[name])) for name in worded
                 },
                 others={name: grid.texts(column) for name, column in self.others.items()},
                 **columns,
@@ -66,12 +74,12 @@ class Layout:
     def _places(self, grid: Grid) -> Places:
         if not self.places:
             return Places.nowhere(len(grid), 0)
-        places = Places.joined([self._place(grid, own) for own in self.places], np.column_stack)
+        places = Places.joined([self.place(grid, own) for own in self.places], np.column_stack)
         if (placed := np.all(places.known, axis=1)[:, None]).all():
             return places
         return places.where(placed, Places.nowhere(*places.shape))
 
-    def _place(self, grid: Grid, columns: PlaceColumns) -> Places:
+    def place(self, grid: Grid, columns: PlaceColumns) -> Places:
         """A row may leave its place out, or write 0 0 for it."""
         chrom = grid.texts(columns.chrom)
         if columns.start is None:

@@ -17,6 +17,8 @@ STRANDS = {
     **dict.fromkeys(("-", "-1", "\u2212", "minus", "reverse", "rev", "r"), "-"),
 }
 GAPS = ("", ".", "na", "nan", "n/a", "#n/a", "null")
+_WORDS = dict.fromkeys(GAPS, math.nan) | {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_NUMERIC = re.compile(r"\W*\d[\d\W]*([eE][-+]?\d+)?")  # also 1,234 and <5%, which `number` refuses
 # The commonest spellings, which are read in one pass over all names.
 _PLAIN_PLACES = (
     re.compile(r"(?ma)^([\w.]+):(\d{1,12})-(\d{1,12})(?:\(([-+])\))?$"),
@@ -73,19 +75,33 @@ def spelled_places(names: Sequence[str]) -> Places:
 
 
 def numbers(grid: Grid, column: int, name: str, decimal_comma: bool) -> np.ndarray:
+    """NaN in a gap, and 1 and 0 for true and false."""
     texts = grid.texts(column)
     with suppress(ValueError):
         if np.isfinite(found := texts.astype(float)).all() and "_" not in "".join(texts):
             return found
-    values = [number(text, decimal_comma) for text in texts]
+    distinct, codes = factorized(texts)
+    values = [_WORDS.get(text.lower(), number(text, decimal_comma)) for text in distinct]
     if None in values:
-        text = texts[row := values.index(None)]
-        fault = f"holds {text[:30]!r}" if text else "is empty"
+        row = (codes == values.index(None)).argmax()
         raise EpiframeError(
-            f"{grid.where(row)}: the column '{name}' {fault}. "
-            "Write a plain number, such as 1234.5, or remove the row."
+            f"{grid.where(row)}: the column '{name}' holds {texts[row][:30]!r}. "
+            "Write a plain number, such as 1234.5, or leave the cell empty."
         )
-    return np.array(values)
+    return np.array(values, float)[codes]
+
+
+def are_categories(texts: np.ndarray) -> bool:
+    """Whether these are mostly words. A few words among numbers are slips, and are refused."""
+    filled = [text for text in texts if text.lower() not in GAPS]
+    numeric = sum(bool(_NUMERIC.fullmatch(text)) for text in filled)
+    return 2 * numeric < len(filled) and any(text.lower() not in _WORDS for text in filled)
+
+
+def categories(texts: np.ndarray) -> np.ndarray:
+    """In one case, and with one spelling for a gap."""
+    distinct, codes = factorized(texts)
+    return objects("" if text.lower() in GAPS else text.casefold() for text in distinct)[codes]
 
 
 def number(text: str, decimal_comma: bool) -> float | None:

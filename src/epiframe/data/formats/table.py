@@ -87,6 +87,7 @@ def named(layout: Layout, header: Header, request: Request, delimiter: str) -> L
         layout,
         group=_column(header, "group", request),
         numbers=numbers,
+        categories=request.categories,
         others=other_columns(header, layout.used),
         decimal_comma=delimiter == ";",
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.core.examples import Examples
-from epiframe.core.places import Places
+from epiframe.core.places import Place, Places
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.data.genome.decoy import DecoyGenome
 from epiframe.data.genome.windows import Genome, cut_distinct, flanked, is_present, why_missing
@@ -16,6 +16,7 @@ from epiframe.errors import EpiframeError, Remedy
 
 LONGEST_WINDOW = 10_000_000
 SKIP = Remedy("drop such rows", "missing", "skip")
+SKIPPED = "the genome or a track lacks, or that have no coordinates"
 
 
 def require_sequences(rows: Examples) -> Examples:
@@ -25,6 +26,23 @@ def require_sequences(rows: Examples) -> Examples:
             Remedy("cut it from a genome", "genome", "FILE"),
         )
     return rows
+
+
+def placed(rows: Examples, skip_missing: bool) -> Examples:
+    """Less those that leave out a coordinate, such as a gene's start site."""
+    if (known := rows.is_placed).all():
+        return rows
+    if not skip_missing:
+        raise unplaced(rows.where(known.argmin()))
+    return rows[known]
+
+
+def unplaced(where: str) -> EpiframeError:
+    return EpiframeError(f"{where} has no coordinates, or leaves one out.", SKIP)
+
+
+def wrong_assembly(where: str, place: Place, reason: str) -> EpiframeError:
+    return EpiframeError(f"{where}: {place} {reason}. That usually means the wrong assembly.", SKIP)
 
 
 @dataclass
@@ -121,9 +139,7 @@ class Cutter:
 
     def _missing(self, rows: Examples, row: int, part: int) -> EpiframeError:
         if not rows.is_placed[row]:
-            return EpiframeError(f"{rows.where(row)} has no coordinates to look up.", SKIP)
+            return unplaced(rows.where(row))
         place = rows.places.at(row, part)
         reason = why_missing(self.genome, place) or f"has only unknown bases in {self.genome.name}"
-        return EpiframeError(
-            f"{rows.where(row)}: {place} {reason}. That usually means the wrong assembly.", SKIP
-        )
+        return wrong_assembly(rows.where(row), place, reason)

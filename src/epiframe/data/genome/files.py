@@ -14,20 +14,21 @@ from epiframe.files import atomic, cache_folder
 _COPY_LINE = 1 << 16
 
 
-class _Named:
-    """Finds `1` under `chr1`, and the other way round."""
+class Chromosomes:
+    """A file's chromosomes. It finds `1` under `chr1`, and the other way round."""
 
-    def _know(self, lengths: Mapping[str, int]) -> None:
-        self._lengths, self._names = lengths, {chromosome_key(name): name for name in lengths}
+    def __init__(self, name: str, lengths: Mapping[str, int]) -> None:
+        self.name, self._lengths = name, lengths
+        self._names = {chromosome_key(chrom): chrom for chrom in lengths}
 
-    def _own_name(self, chrom: str) -> str:
+    def own_name(self, chrom: str) -> str:
         return chrom if chrom in self._lengths else self._names.get(chromosome_key(chrom), "")
 
     def length(self, chrom: str) -> int | None:
-        return self._lengths.get(self._own_name(chrom))
+        return self._lengths.get(self.own_name(chrom))
 
 
-class TwoBitGenome(_Named):
+class TwoBitGenome(Chromosomes):
     """UCSC's format."""
 
     @staticmethod
@@ -43,11 +44,11 @@ class TwoBitGenome(_Named):
             self._dna = {name: self._records[name].seq for name in self._records.keys()}  # noqa: SIM118
         except (ValueError, AssertionError) as error:
             raise self._damaged(error) from None
-        self._know({name: len(dna) for name, dna in self._dna.items()})
+        super().__init__(self.name, {name: len(dna) for name, dna in self._dna.items()})
 
     def fetch(self, chrom: str, start: int, end: int) -> str:
         try:
-            return str(self._dna[self._own_name(chrom)][start:end])
+            return str(self._dna[self.own_name(chrom)][start:end])
         except (ValueError, RuntimeError) as error:
             raise self._damaged(error) from None
 
@@ -55,7 +56,7 @@ class TwoBitGenome(_Named):
         return EpiframeError(f"{self.name} is truncated or damaged ({error}). Download it again.")
 
 
-class FastaGenome(_Named):
+class FastaGenome(Chromosomes):
     """A FASTA file, plain or compressed. Its index goes into the cache, never beside it."""
 
     def __init__(self, path: File) -> None:
@@ -88,7 +89,9 @@ class FastaGenome(_Named):
                 _write_regular_copy(path, copy)
                 self._index = index(copy)
             (folder / "complete").touch()
-        self._know({name: int(record.rlen) for name, record in self._index.index.items()})
+        super().__init__(
+            self.name, {name: int(record.rlen) for name, record in self._index.index.items()}
+        )
 
     def _check_regular(self) -> None:
         for name, record in self._index.index.items():
@@ -101,7 +104,7 @@ class FastaGenome(_Named):
                     raise ValueError("lines are padded")
 
     def fetch(self, chrom: str, start: int, end: int) -> str:
-        return str(self._index.fetch(self._own_name(chrom), start + 1, end))
+        return str(self._index.fetch(self.own_name(chrom), start + 1, end))
 
 
 def _write_regular_copy(path: File, copy: Path) -> None:

@@ -31,12 +31,14 @@ _GRCH38_LENGTHS = {
 }  # fmt: skip
 
 
-class Genome(Protocol):
+class Measured(Protocol):
     name: str
 
     def length(self, chrom: str) -> int | None:
         """None for a chromosome that the genome lacks."""
 
+
+class Genome(Measured, Protocol):
     def fetch(self, chrom: str, start: int, end: int) -> str:
         """The letters of a stretch that lies within the chromosome."""
 
@@ -46,23 +48,27 @@ def open_genome(path: File, seed: int, assembly: str | None = None) -> Genome:
     if path == DecoyGenome.name:
         return DecoyGenome(seed)
     genome = TwoBitGenome(path) if TwoBitGenome.recognises(path) else FastaGenome(path)
+    refuse_grch38(genome, assembly)
+    return genome
+
+
+def refuse_grch38(genome: Measured, assembly: str | None) -> None:
     if assembly == "hg19":
         for chrom, length in _GRCH38_LENGTHS.items():
             if genome.length(chrom) == length:
                 raise EpiframeError(
-                    f"{path} is GRCh38 (hg38): chromosome {chrom} has {length:,} bases. "
-                    "This data set's coordinates are on hg19; give an hg19 (GRCh37) genome."
+                    f"{genome.name} is GRCh38 (hg38): chromosome {chrom} has {length:,} bases. "
+                    "This data set's coordinates are on hg19; give an hg19 (GRCh37) file."
                 )
-    return genome
 
 
-def is_present(genome: Genome, places: Places) -> np.ndarray:
+def is_present(genome: Measured, places: Places) -> np.ndarray:
     names, codes = factorized(places.chrom)
     lengths = np.array([genome.length(name) or 0 for name in names], np.int64)
     return np.asarray(places.known & (places.end <= lengths[codes]))
 
 
-def why_missing(genome: Genome, place: Place) -> str | None:
+def why_missing(genome: Measured, place: Place) -> str | None:
     length = genome.length(place.chrom)
     if length is None:
         return f"is on a chromosome that {genome.name} lacks"

@@ -99,18 +99,21 @@ def ienhancer(task: str = "enhancer") -> Source:
 
 
 def targetfinder(cell_line: str) -> Source:
-    """Enhancer-promoter pairs of six cell lines, on hg19 (Whalen et al. 2016). Needs `genome`."""
+    """Enhancer-promoter pairs of six cell lines, on hg19 (Whalen et al. 2016)."""
     require_choice("dataset.cell_line", cell_line, TARGETFINDER_FILES)
     description = f"TargetFinder's pairs in {cell_line} (Whalen et al. 2016), labelled by Hi-C."
-    return _human(_labelled(TARGETFINDER_FILES[cell_line]), description, window=PAIR_WINDOW)
+    rows = _labelled(TARGETFINDER_FILES[cell_line])
+    return _human(rows, description, window=PAIR_WINDOW, cell_line=cell_line)
 
 
 def bengi(name: str) -> Source:
-    """Enhancer-transcript pairs on hg19 (Moore et al. 2020; Chen et al. 2022). Needs `genome`."""
+    """Enhancer-transcript pairs on hg19 (Moore et al. 2020; Chen et al. 2022)."""
     require_choice("dataset.name", name, BENGI_FILES)
     cell_line, assay = name.split(".")
     description = f"BENGI's pairs in {cell_line} (Moore et al. 2020), labelled by {assay}."
-    return _human(_labelled(BENGI_FILES[name]), description, window=PAIR_WINDOW)
+    return _human(
+        _labelled(BENGI_FILES[name]), description, window=PAIR_WINDOW, cell_line=cell_line
+    )
 
 
 def _human(rows: Iterator[Examples], description: str, **facts: Any) -> Source:

@@ -23,7 +23,7 @@ class Relations:
         causes = {
             "their sequences are copies, variants or overlapping windows of one another": families,
             f"their windows lie within {NEAR:,} bases of one another": stretches,
-            "dataset.group puts them together": self._dataset.groups[:, None],
+            "dataset.group or a shared gene puts them together": self._dataset.groups[:, None],
         }
         return {words: _sharing(keys) for words, keys in causes.items()}
 
