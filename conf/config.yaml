@@ -21,6 +21,7 @@ budget: null # seconds for the whole run; members are then tried as time allows
 strand: null # given or both; null leaves it to the data set
 metric: auroc # or aupr: the validation score that tuning, selection and sweeps go by
 controls: basic # or parts: for pairs, also train on enhancers alone and on promoters alone
+scores_by: null # a column, such as the cell type: test scores are given for each of its values
 output: null # Hydra's dated folder
 
 hydra:

@@ -226,8 +226,8 @@ def test_numeric_columns():
     [
         (SIGNAL, "LABEL", "is the label"),
         (SIGNAL, "signl", "no column 'signl'.*Did you mean 'Signal'"),
-        (SIGNAL.replace("1,250", ""), "signal", "line 2: the column 'signal' is empty"),
-        (SIGNAL.replace("1,250", "NaN"), "signal", "line 2.*holds 'NaN'"),
+        (SIGNAL.replace("1,250", "low"), "signal", "line 2: the column 'signal' holds 'low'"),
+        (SIGNAL.replace("1,250", "inf"), "signal", "line 2.*holds 'inf'"),
         (SIGNAL.replace(";", " "), "signal", "line 2.*holds '1,250'"),
     ],
 )

@@ -15,6 +15,7 @@ from epiframe.data.reader import batches
 from epiframe.data.source import Rows, gathered
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.related.sketch import Recogniser
+from epiframe.model.breakdown import column_of, scores_by
 from epiframe.model.committee import Predictions
 from epiframe.model.model import Model
 
@@ -38,15 +39,20 @@ def beside_background(model: Model, path: Path, positives: Rows, cutter: Cutter 
     return [rows, *of_class([drawn], model.classes[0])]
 
 
-def evaluate(model: Model, scored: Iterable[tuple[Examples, np.ndarray]]) -> dict[str, Any]:
+def evaluate(
+    model: Model, scored: Iterable[tuple[Examples, np.ndarray]], by: str | None = None
+) -> dict[str, Any]:
     """`test` is on the rows that are unrelated to training, and `all` on every row."""
     recogniser, kept = model.sketch and Recogniser(model.sketch), []
     for rows, outputs in scored:
         if not (known := ~np.isnan(outputs[:, 0])).all():
             rows, outputs = rows[known], outputs[known]
         related = recogniser.related(rows) if recogniser else np.zeros(len(rows), bool)
-        kept.append((rows.labelled(model.classes).labels, outputs, rows.is_training, related))
-    labels, outputs, marked, related = map(np.concatenate, zip(*kept, strict=True))
+        kinds = column_of(rows, by) if by else np.zeros(len(rows), bool)
+        kept.append(
+            (rows.labelled(model.classes).labels, outputs, rows.is_training, related, kinds)
+        )
+    labels, outputs, marked, related, kinds = map(np.concatenate, zip(*kept, strict=True))
 
     def lacking(rows: np.ndarray) -> list[str]:
         return [name for label, name in enumerate(model.classes) if label not in labels[rows]]
@@ -68,6 +74,8 @@ def evaluate(model: Model, scored: Iterable[tuple[Examples, np.ndarray]]) -> dic
         "rows": {name: int(rows.sum()) for name, rows in counts.items()},
         "trained_on": {"name": model.provenance.name, "nature": model.provenance.nature},
     }
+    if by and on_test:
+        result["scores_by"] = scores_by(by, kinds[unrelated], on_test)
     if on_all.layers:
         result["layers"] = [
             {"test": on_test and on_test.layers[number].metrics(), "all": layer.metrics()}

@@ -75,6 +75,7 @@ def predict(
 @click.option("--negative", metavar="PATH", help="A file of the negative class, or `shuffled`.")
 @click.option("-o", "--output", type=options.FILE, help="Also write the metrics there, as JSON.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@click.option("--scores-by", metavar="COLUMN", help="Also score each value of this column.")
 @options.enhancers
 @options.promoters
 @options.cell_line
@@ -92,6 +93,7 @@ def evaluate(
     negative: str | None,
     output: Path | None,
     as_json: bool,
+    scores_by: str | None,
     enhancers: Path | None,
     promoters: Path | None,
     genome: str | None,
@@ -140,7 +142,8 @@ def evaluate(
         else:
             reading |= {"labelled": True, "labels": labels}
             rows = open_rows(inputs, model, enhancers, promoters, **reading).rows
-        metrics = evaluate(model, predict.scored(model, rows, cutter, tracks, missing == "skip"))
+        scored = predict.scored(model, rows, cutter, tracks, missing == "skip")
+        metrics = evaluate(model, scored, scores_by)
 
     from epiframe.cli import reports
     from epiframe.tables import write_json

@@ -41,6 +41,9 @@ def _print_table(
 def print_scores(metrics: Mapping[str, Any], sides: Sequence[str] = ("validation", "test")) -> None:
     headings, *rows = wording.score_table(metrics, sides)
     _print_table(headings, rows)
+    if "scores_by" in metrics:
+        headings, *rows = wording.breakdown_table(metrics["scores_by"])
+        _print_table(headings, rows)
 
 
 def print_result(result: "Result") -> None:

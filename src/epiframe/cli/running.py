@@ -39,8 +39,8 @@ Other keys:
   seed, n_jobs, device=cpu|cuda, output=FOLDER, strand=given|both, metric=auroc|aupr,
   split.folds=K, dataset.test, dataset.positive_label, dataset.genome=FILE|decoy,
   dataset.window, dataset.missing=error|skip, pool.encoders, pool.models,
-  controls=basic|parts, budget=SECONDS, cluster=local|tcp://HOST:PORT, and any
-  parameter, such as encoder.k=3
+  controls=basic|parts, budget=SECONDS, cluster=local|tcp://HOST:PORT,
+  dataset.tracks, dataset.activity, scores_by=COLUMN, and any parameter, such as encoder.k=3
 
 Options:
   -m, --multirun      Run every combination of comma-separated values.

@@ -131,7 +131,7 @@ class Columns(_Named):
         return self
 
     def _columns(self, rows: Examples) -> dict[str, np.ndarray]:
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for name in self.names_:
             if name in self.levels_:
                 texts = _column(rows, rows.categories, name)
@@ -172,7 +172,7 @@ class ABC(_Named):
     """
 
     def fit(self, rows: Examples, y: Any = None) -> Self:
-        self.scales_ = [tuple(_Scale.of(values, True)) for values in self._values(rows).values()]
+        self.scales_: list[Any] = [[*_Scale.of(own, True)] for own in self._values(rows).values()]
         return self
 
     def _columns(self, rows: Examples) -> dict[str, np.ndarray]:

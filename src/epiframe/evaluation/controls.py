@@ -9,6 +9,7 @@ from functools import cache, partial
 
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import rankdata
 
 from epiframe.core.examples import Examples
 from epiframe.encoders.counts import Counts
@@ -18,6 +19,7 @@ from epiframe.evaluation.splits import Fold, Plan
 _BINS = 256
 _BANDWIDTHS = (128, 64, 32, 16, 8, 4, 2, 0.5)  # in bins; of equally good ones, the first is taken
 _INNER_FOLDS = 5
+_SIGNALS = ("activity", "activity_over_distance")
 
 # From a column of values and a fold, to each test row's log-ratios by class.
 _Judge = Callable[[np.ndarray, Fold], np.ndarray]
@@ -52,7 +54,9 @@ def control_probabilities(
     def evidence(judge: _Judge, columns: np.ndarray) -> np.ndarray:
         return np.vstack([np.sum([judge(each, fold) for each in columns.T], 0) for fold in folds])
 
-    found = {name: evidence(counter.nearby, values) for name, values in measured.items()}
+    # Of two classes, more signal can only mean more of one. Bins would blur its highest values.
+    judges = dict.fromkeys(_SIGNALS if classes == 2 else (), counter.in_order)
+    found = {n: evidence(judges.get(n, counter.nearby), values) for n, values in measured.items()}
     if {"gc", "length"} <= found.keys():
         found["gc_and_length"] = found["gc"] + found["length"]
     if elements.shape[1] > 1:
@@ -90,6 +94,12 @@ class _Neighbours:
         if self._leave_one_out:  # `_log_ratios` takes the row itself away again
             counts[~is_seen, self._labels[fold.test[~is_seen]]] += 1
         return self._log_ratios(counts, fold) * np.where(is_seen, 1, similarity[own])[:, None]
+
+    def in_order(self, values: np.ndarray, fold: Fold) -> np.ndarray:
+        """The rank itself, in the direction that the training rows show."""
+        ranks = rankdata(values) / len(values) - 0.5
+        lean = np.sign(np.cov(ranks[fold.train], self._labels[fold.train])[0, 1])
+        return np.outer(ranks[fold.test], [-lean, lean])
 
     def nearby(self, values: np.ndarray, fold: Fold) -> np.ndarray:
         """A Gaussian kernel over ranks follows an effect of any shape, on any scale.

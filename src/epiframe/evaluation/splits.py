@@ -52,6 +52,16 @@ class Split:
         relations = Relations(dataset)
         planner = _Planner(self, dataset, relations, seed)
         plan: Plan = getattr(planner, self.name)()
+        if (
+            plan.dropped.size
+            and dataset.is_placed.all()
+            and not all(dataset[plan.final].class_counts().values())
+        ):
+            raise EpiframeError(
+                f"{len(plan.dropped):,} of {len(planner.train):,} training rows are related to "
+                "test rows, which leaves too few to train on. To test on another cell type, use "
+                "split=chromosome. A test set must not be a copy of the training set."
+            )
         for fold in plan.folds:
             _require_every_class(dataset, fold.train, "training")
         _require_every_class(dataset, plan.tested, "test")

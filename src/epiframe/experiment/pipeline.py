@@ -20,6 +20,7 @@ from epiframe.data.load import Provenance, load
 from epiframe.encoders.features import Features
 from epiframe.evaluation.controls import measurements
 from epiframe.evaluation.splits import Plan, Split
+from epiframe.model.breakdown import column_of, scores_by
 from epiframe.progress import task
 from epiframe.report.run_page import write_report
 from epiframe.runs import summary, tracking, write_folder
@@ -43,6 +44,7 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
             with stopwatch("load"):
                 dataset, provenance = _read(settings, folder)
                 recipe = served_by(dataset, recipe)
+                kinds = column_of(dataset, str(by)) if (by := settings["scores_by"]) else None
             with stopwatch("split"), task("Finding related rows"):
                 plan = _group_and_split(settings, arguments, dataset, recipe)
             with stopwatch("encode"), task("Encoding"):
@@ -53,6 +55,10 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
                     measured, held = _evaluate(settings, dataset, plan, recipe, assessment)
                     facts = summary.describe(settings, dataset, provenance, plan, recipe)
                     metrics = summary.with_scores(facts, assessment, held, settings["seed"])
+                    if kinds is not None:
+                        metrics["scores_by"] = scores_by(
+                            str(by), kinds[plan.tested], assessment.test
+                        )
             with stopwatch("save"), task("Saving"):
                 named = identity(settings, arguments, folder, provenance, recipe, assessment)
                 metrics = named | metrics

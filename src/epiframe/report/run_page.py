@@ -38,6 +38,7 @@ def write_report(
     sections = [
         Section("", [" ".join(wording.setting(metrics)), *metrics["notes"]]),
         *scores,
+        *([_breakdown(metrics["scores_by"])] if "scores_by" in metrics else []),
         *([Section("What auto saw and chose", metrics["auto"])] if "auto" in metrics else []),
         *(pool(result, index) for index in range(len(result.members))),
         _data(metrics, dataset, plan, measured),
@@ -55,6 +56,12 @@ def write_report(
     )
 
 
+def _breakdown(scores_by: Mapping[str, Any]) -> Section:
+    caption = "The same model on parts of its test rows. Few rows give uncertain scores."
+    table = Table(wording.breakdown_table(scores_by), caption)
+    return Section(f"Test scores by {scores_by['column']}", tables=[table])
+
+
 def _data(
     metrics: Mapping[str, Any], dataset: Examples, plan: Plan, measured: Mapping[str, np.ndarray]
 ) -> Section:
@@ -62,8 +69,9 @@ def _data(
     counts = [dataset[rows].class_counts() for rows in sides.values()]
     table: list[list[Any]] = [["class", *sides]]
     table += [[name, *(side[name] for side in counts)] for name in dataset.classes]
-    notes, lengths, parts = [], dataset.lengths(), part_names(dataset.n_parts)
-    for name, indices, each in zip(parts, dataset.parts.T, lengths.T, strict=True):
+    lengths = dataset.lengths() if dataset.n_parts else dataset.places.lengths
+    notes, parts = [], part_names(lengths.shape[1])
+    for name, indices, each in zip(parts, dataset.elements.T, lengths.T, strict=True):
         span = " to ".join(f"{length:,}" for length in sorted({each.min(), each.max()}))
         notes.append(f"{len(np.unique(indices)):,} distinct {name}s of {span} bases.")
     notes.append(f"{len(np.unique(plan.related)):,} groups of related rows.")
@@ -79,7 +87,9 @@ def _data(
 
 def _histogram(key: str, whose: str, values: np.ndarray, dataset: Examples) -> Figure:
     name = wording.control_name(key)
-    if key != "gc":
+    if key.startswith("activity"):
+        values, name = np.log10(np.maximum(values, values[values > 0].min())), f"{name}, log10"
+    elif key != "gc":
         values, name = np.log10(np.maximum(values, 1)), f"{name} in bases, log10"
     edges = np.histogram_bin_edges(values, int(np.clip(len(values) ** (1 / 3), 5, 30)))
     series = {}
@@ -87,7 +97,7 @@ def _histogram(key: str, whose: str, values: np.ndarray, dataset: Examples) -> F
         counts = np.histogram(values[dataset.labels == label], edges)[0]
         heights = np.pad(np.repeat(counts / counts.sum(), 2), 1)
         series[title] = np.repeat(edges, 2), heights
-    title = {"gc": "GC content"}.get(key, key.capitalize()) + whose
+    title = {"gc": "GC content"}.get(key, key.capitalize().replace("_", " ")) + whose
     return Figure(title, charts.lines(series, name, "share of the class"), "All rows, by class.")
 
 

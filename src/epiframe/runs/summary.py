@@ -17,6 +17,7 @@ from epiframe.data.genome.cutter import SKIPPED
 from epiframe.data.load import Provenance
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Committee
+from epiframe.runs import inputs
 from epiframe.runs.against_controls import ControlComparison
 from epiframe.runs.wording import verdict
 from epiframe.tables import as_json
@@ -35,6 +36,7 @@ def describe(
 ) -> dict[str, Any]:
     """Everything in `metrics.json` but the name, the scores and the times."""
     unused = len(dataset) - len(np.union1d(plan.final, plan.tested)) - len(plan.dropped)
+    sample = inputs.sampled(dataset[plan.final])
     facts: dict[str, Any] = {
         "rows": {
             "train": len(plan.final),
@@ -52,6 +54,7 @@ def describe(
             "classes": dataset.class_counts(),
             "sha256": dataset.digest(),
             "files": list(dataset.artifacts),
+            "suspect_columns": inputs.suspects(sample),
         },
         "split": {
             "name": settings["split"][NAME],
@@ -64,7 +67,8 @@ def describe(
         "metric": settings["metric"],
         "versions": _versions(settings, recipe),
     }
-    return facts | {"notes": _notes(facts, recipe)}
+    on_inputs = inputs.notes(sample, provenance, "columns" in settings["dataset"])
+    return facts | {"notes": _notes(facts, recipe) + on_inputs}
 
 
 def with_scores(
@@ -104,7 +108,9 @@ def _versions(settings: Settings, recipe: Recipe) -> dict[str, str]:
 
 def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
     rows, split, nature = facts["rows"], facts["split"], facts["data"]["nature"]
-    dropped = ", ".join(f"{n:,} {name}" for name, n in rows["dropped_by_class"].items() if n)
+    dropped, offered = rows["dropped"], rows["dropped"] + rows["train"]
+    by_class = ", ".join(f"{n:,} labelled '{c}'" for c, n in rows["dropped_by_class"].items() if n)
+    suspects = ", ".join(facts["data"]["suspect_columns"])
     unweighted = {
         member.learner_name
         for pool in recipe.pools
@@ -118,7 +124,17 @@ def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
         rows["skipped"] and f"Skipped {rows['skipped']:,} rows that {SKIPPED}.",
         rows["repeated"] and f"Rows that repeat an earlier row: {rows['repeated']:,}.",
         rows["conflicting"] and f"Sequences under more than one label: {rows['conflicting']:,}.",
-        dropped and f"Dropped training rows that are related to test rows: {dropped}.",
+        dropped
+        and f"Dropped {dropped:,} of {offered:,} training rows that are related to test rows"
+        + (f": {by_class}." if by_class else "."),
+        2 * dropped > offered
+        and "That is most of the training rows. A test set of another cell type shares most of its "
+        "elements and genes with training. If the rows have coordinates, split=chromosome keeps "
+        "them all, and tests on the chromosomes that each fold's training withheld.",
+        suspects
+        and f"These inputs are named like an outcome, or alone all but tell the label: {suspects}. "
+        "If the labels were made from one, or it is unknown for new rows, the scores mean nothing: "
+        "leave it out.",
         rows["unused"] and f"This split leaves {rows['unused']:,} given test rows unused.",
         split["crossed"]
         and f"{split['crossed']:,} of {rows['test']:,} test rows are related to a training row, "

@@ -100,11 +100,21 @@ def control_table(subject: str, section: Mapping[str, Any], metric: str) -> list
     return rows
 
 
+def breakdown_table(scores_by: Mapping[str, Any]) -> list[list[Any]]:
+    """The headings, and a row for each value of the column."""
+    names = [HEADINGS.get(name, name) for name in next(iter(scores_by["test"].values()))]
+    rows = ([value or "(empty)", *own.values()] for value, own in scores_by["test"].items())
+    return [[scores_by["column"], *names], *rows]
+
+
 def caveats(metrics: Mapping[str, Any]) -> list[str]:
     """Why a success here would not be one."""
     crossed, tested = metrics["split"]["crossed"], metrics["rows"]["test"]
     leak = f"under a leaky split, with {crossed:,} of {tested:,} test rows related to training rows"
-    return [text for text in (_NATURES.get(metrics["data"]["nature"]), crossed and leak) if text]
+    suspects = ", ".join(metrics["data"].get("suspect_columns", ()))
+    given_away = suspects and f"with input that may give the label away ({suspects})"
+    found = _NATURES.get(metrics["data"]["nature"]), crossed and leak, given_away
+    return [text for text in found if text]
 
 
 def is_clean_win(metrics: Mapping[str, Any]) -> bool:

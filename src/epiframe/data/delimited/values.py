@@ -75,19 +75,24 @@ def spelled_places(names: Sequence[str]) -> Places:
 
 
 def numbers(grid: Grid, column: int, name: str, decimal_comma: bool) -> np.ndarray:
-    """NaN in a gap, and 1 and 0 for true and false."""
-    texts = grid.texts(column)
+    try:
+        return as_numbers(texts := grid.texts(column), decimal_comma)
+    except ValueError as error:
+        raise EpiframeError(
+            f"{grid.where((texts == str(error)).argmax())}: the column '{name}' holds "
+            f"{str(error)[:30]!r}. Write a plain number, such as 1234.5, or leave the cell empty."
+        ) from None
+
+
+def as_numbers(texts: np.ndarray, decimal_comma: bool) -> np.ndarray:
+    """NaN in a gap, and 1 and 0 for true and false. Any other text is raised as a ValueError."""
     with suppress(ValueError):
         if np.isfinite(found := texts.astype(float)).all() and "_" not in "".join(texts):
             return found
     distinct, codes = factorized(texts)
     values = [_WORDS.get(text.lower(), number(text, decimal_comma)) for text in distinct]
     if None in values:
-        row = (codes == values.index(None)).argmax()
-        raise EpiframeError(
-            f"{grid.where(row)}: the column '{name}' holds {texts[row][:30]!r}. "
-            "Write a plain number, such as 1234.5, or leave the cell empty."
-        )
+        raise ValueError(distinct[values.index(None)])
     return np.array(values, float)[codes]
 
 
