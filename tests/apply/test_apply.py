@@ -232,5 +232,5 @@ def test_commands_import_only_what_they_need(arguments, unwanted, model):
 
 
 def test_help_shows_choices_and_a_mistyped_command_the_nearest():
-    assert "kmer, cksnap" in cli("--help").stdout
+    assert "kmer, abc, cksnap" in cli("--help").stdout
     assert "Did you mean 'predict'" in cli("predcit", code=2).output

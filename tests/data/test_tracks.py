@@ -1,4 +1,5 @@
 import gzip
+from itertools import pairwise
 from pathlib import Path
 from uuid import uuid4
 
@@ -43,7 +44,7 @@ def test_means_agree_with_pybigwig(write):
     steps = [
         (chrom, start, end, float(np.float32(rng.normal(3, 5))))
         for chrom in "12"
-        for start, end in zip(edges, edges[1:], strict=False)
+        for start, end in pairwise(edges)
         if rng.random() < 0.7
     ]
     reference = theirs.open(bigwig("all.bw", steps, {"1": 10**5, "2": 10**5}))

@@ -109,13 +109,14 @@ def test_a_model_asks_only_for_what_it_reads(table):
     assert "no column 'state'" in cli("predict", "run", "few.csv", code=1).output
 
 
-def test_without_a_genome_only_auto_leaves_out_what_reads_dna():
+def test_without_a_genome_only_auto_leaves_out_what_reads_dna(table):
+    table.assign(found=3 * table.label).to_csv("pairs.tsv", index=False)
     with pytest.raises(EpiframeError, match=r"kmer \+ lgbm reads.*dataset.genome=FILE"):
         epiframe.run(DATA)
     pool = "pool.members=[{model:gkm},{encoder:[kmer,abc,distance],model:lr}]"
     result = epiframe.run([*DATA, "experiment=auto", pool, "tune=none"])
     assert [report.member.name for report in result.members[0]] == ["distance + lr"]
-    note = "not used: dnase, h3k27ac, flag. .*dataset.columns=.* outcomes: near."
+    note = "not used: dnase, h3k27ac, near, flag. .*dataset.columns=.* outcomes: found."
     assert pd.Series(result.metrics["notes"]).str.contains(note).any()
 
 

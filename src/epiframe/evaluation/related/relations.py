@@ -60,10 +60,11 @@ class Relations:
         if not others.size:
             return np.zeros(len(rows), bool)
         parts, named = self._dataset.parts, self._dataset.groups
-        all_sequences = np.arange(len(self._dataset.sequences))
-        ours, theirs = (np.isin(all_sequences, parts[side]) for side in (rows, others))
-        related = self._likeness.resembling(ours, theirs)[parts].any(axis=1)
-        related |= (named >= 0) & np.isin(named, named[others])
+        related = (named >= 0) & np.isin(named, named[others])
+        if self._dataset.n_parts:
+            all_sequences = np.arange(len(self._dataset.sequences))
+            ours, theirs = (np.isin(all_sequences, parts[side]) for side in (rows, others))
+            related |= self._likeness.resembling(ours, theirs)[parts].any(axis=1)
         near = Territory.of(self._spans[others]).stretch_near(self._spans[rows]) >= 0
         return np.asarray(related[rows] | near.any(axis=1))
 
