@@ -65,6 +65,9 @@ def test_tracks_serve_training_and_every_way_to_predict(table, monkeypatch):
     if len(metrics.get("folds", ())) < 2:
         np.testing.assert_allclose(found.score[tested.row], tested.score, atol=1e-6)
 
+    in_python = result.model.predict_proba(table, tracks=["dnase.bg", "h3k27ac.bg"])
+    np.testing.assert_allclose(in_python[:, 1], found.score)
+
     monkeypatch.setattr("epiframe.data.opening.BLOCK", 2000)  # some fifteen rows a batch
     (mixed := table.sample(frac=1, random_state=0)).to_csv("mixed.tsv", sep="\t", index=False)
     Path("dnase.bg").rename("other.bg")

@@ -6,16 +6,13 @@ import numpy as np
 
 from epiframe import progress, threads
 from epiframe.core.examples import Examples
-from epiframe.data.genome.cutter import Cutter, placed, require_sequences
+from epiframe.data.genome.cutter import Cutter
 from epiframe.data.genome.windows import open_genome
 from epiframe.data.opening import File
-from epiframe.data.reader import batches
-from epiframe.data.signals import supplied
 from epiframe.data.source import Rows
 from epiframe.data.tracks import Tracks
 from epiframe.encoders.batch import leaves
 from epiframe.encoders.rowwise import Columns
-from epiframe.errors import EpiframeError
 from epiframe.model.model import Model, mostly_unknown
 from epiframe.tables import TableColumns, with_gaps
 
@@ -52,37 +49,6 @@ def predict(
         yield batch.with_others(columns | {name: own.tolist() for name, own in added.items()})
 
 
-def model_batches(
-    model: Model,
-    rows: Rows,
-    most_rows: int,
-    cutter: Cutter | None,
-    tracks: Tracks = None,
-    skip_missing: bool = False,
-) -> Iterator[Examples]:
-    """Numbered rows with all that the model reads: DNA, tracks' means and the ABC score."""
-    signals, skips = model.provenance.signals, skip_missing or bool(cutter and cutter.skip_missing)
-    files = signals.matched(tracks)
-    if tracks and not files:
-        progress.note("This model reads no track, so those given are not used.")
-
-    def checked(batch: Examples) -> Examples:
-        if (files or signals.activity) and batch.places.shape[1] not in (0, model.n_parts):
-            raise EpiframeError(
-                f"{batch.where(0)} has {batch.places.shape[1]} place(s), and this model takes "
-                f"{'single elements' if model.n_parts == 1 else 'pairs'}."
-            )
-        if cutter or batch.n_parts:
-            return batch
-        return require_sequences(batch) if model.reads_dna else placed(batch, skips)
-
-    def completed(given: Iterator[Examples]) -> Iterator[Examples]:
-        given = filter(len, map(checked, given))
-        return supplied(given, signals, files, skips) if files or signals.activity else given
-
-    return batches(rows, most_rows, cutter, completed)
-
-
 def scored(
     model: Model,
     rows: Rows,
@@ -95,7 +61,7 @@ def scored(
     most_rows, unfamiliar = _BATCHES_A_THREAD * threads.budget() * model.batch_rows, set[str]()
     columns = [leaf for each in model.encoders for leaf in leaves(each) if type(leaf) is Columns]
     with progress.task("Scoring rows") as advance:
-        for batch in model_batches(model, rows, most_rows, cutter, tracks, skip_missing):
+        for batch in model.batches(rows, most_rows, cutter, tracks, skip_missing):
             yield batch, (found := model.score_known(batch))
             unfamiliar.update(name for each in columns for name in each.unfamiliar(batch))
             lengths, unknown = batch.lengths(), np.isnan(found[:, 0])

@@ -16,16 +16,16 @@ class Estimator(ABC):
         """The classes as they were given for training, in the model's order."""
 
     @abstractmethod
-    def _outputs_for(self, sequences: Any) -> np.ndarray: ...
+    def _outputs_for(self, sequences: Any, tracks: Any) -> np.ndarray: ...
 
     @property
     def classes_(self) -> np.ndarray:
         """The labels of `predict_proba`'s columns."""
         return np.asarray(self.labels[_order_for_caller(self.labels)])
 
-    def predict_proba(self, sequences: Any) -> np.ndarray:
+    def predict_proba(self, sequences: Any, tracks: Any = None) -> np.ndarray:
         """Rows x classes, for a data frame, a list of strings, or of (enhancer, promoter) pairs."""
-        return self._outputs_for(sequences)[:, _order_for_caller(self.labels)]
+        return self._outputs_for(sequences, tracks)[:, _order_for_caller(self.labels)]
 
     def fit(self, X: Any, y: Any = None) -> None:
         raise EpiframeError("This model is trained. Train another with epiframe.run(data=frame).")

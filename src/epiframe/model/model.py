@@ -1,13 +1,13 @@
 """A trained model, with everything needed to score new DNA."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from epiframe import threads
+from epiframe import progress, threads
 from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
 from epiframe.core.labels import as_given
@@ -17,15 +17,19 @@ from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.target import Target
 from epiframe.core.texts import objects
 from epiframe.data.frames import is_frame
+from epiframe.data.genome.cutter import Cutter
 from epiframe.data.load import Provenance
 from epiframe.data.reader import batches, read_frame
 from epiframe.data.request import Request
+from epiframe.data.source import Rows
+from epiframe.data.tracks import Tracks
 from epiframe.encoders.batch import as_sequences, reads_dna, reads_rows, width_of
 from epiframe.encoders.features import Features
-from epiframe.errors import EpiframeError, RowError
+from epiframe.errors import EpiframeError, RowError, remedies_spelled
 from epiframe.evaluation.related.sketch import Sketch
 from epiframe.model.committee import Committees, FittedMember
 from epiframe.model.estimator import Estimator
+from epiframe.model.needs import Supply
 
 _BATCH_ROWS, _BATCH_CELLS, _BATCH_BASES = 4096, 1 << 25, 1 << 23
 
@@ -108,16 +112,33 @@ class Model(Estimator):
             **given,
         )
 
-    def predict(self, sequences: Any) -> np.ndarray:
-        """Labels as they were given for training, by the rule that `target.rule()` states."""
-        return np.asarray(self.labels[self.predictor.decide(self._outputs_for(sequences))])
+    def batches(
+        self,
+        rows: Rows,
+        most_rows: int,
+        cutter: Cutter | None = None,
+        tracks: Tracks = None,
+        skip_missing: bool = False,
+    ) -> Iterator[Examples]:
+        """Numbered rows with all that it reads: DNA, the tracks' means and the ABC score."""
+        signals, needs_dna = self.provenance.signals, self.reads_dna and not cutter
+        if not (files := signals.matched(tracks)) and tracks:
+            progress.note("This model reads no track, so those given are not used.")
+        skips = skip_missing or bool(cutter and cutter.skip_missing)
+        return batches(
+            rows, most_rows, cutter, Supply(signals, files, self.n_parts, needs_dna, skips)
+        )
 
-    def _outputs_for(self, sequences: Any) -> np.ndarray:
+    def predict(self, sequences: Any, tracks: Tracks = None) -> np.ndarray:
+        """Labels as they were given for training, by the rule that `target.rule()` states."""
+        return np.asarray(self.labels[self.predictor.decide(self._outputs_for(sequences, tracks))])
+
+    def _outputs_for(self, sequences: Any, tracks: Tracks) -> np.ndarray:
         if not is_frame(sequences):
             return self.score(examples_of(sequences))
-        return np.vstack(
-            [*map(self.score, batches(read_frame(sequences, self.request()), 1 << 16))]
-        )
+        with remedies_spelled(as_argument):
+            rows = self.batches(read_frame(sequences, self.request()), 1 << 16, tracks=tracks)
+            return np.vstack([*map(self.score, rows)])
 
     def score(self, rows: Examples) -> np.ndarray:
         if len(rows) and rows.n_parts != self.n_parts and self.reads_dna:
@@ -195,6 +216,11 @@ class Model(Estimator):
             return np.zeros(len(lengths), bool)
         outside = (lengths < 0.9 * self.lengths[:, 0]) | (lengths > 1.1 * self.lengths[:, 2])
         return np.asarray(outside.any(axis=1))
+
+
+def as_argument(key: str, value: str) -> str | None:
+    """A remedy in Python, where only tracks can be given beside the rows."""
+    return f"tracks={{'{value.rpartition('=')[0]}': FILE}}" if key == "tracks" else None
 
 
 def mostly_unknown(unknown: np.ndarray, lengths: Any) -> np.ndarray:

@@ -22,7 +22,7 @@ def descriptions(versions: Mapping[str, str]) -> dict[str, str]:
         "data": "model.skops",
         "python_version": python,
         "env": {"virtualenv": "python_env.yaml", "conda": "conda.yaml"},
-        "config": {"genome": None, "trust": []},  # what `model_config` may set
+        "config": {"genome": None, "tracks": None, "trust": []},  # what `model_config` may set
     }
     pins = [f"{name}=={version}" for name, version in versions.items() if name != "python"]
     conda = [f"python={python}", "pip", {"pip": pins}]
@@ -36,8 +36,8 @@ def descriptions(versions: Mapping[str, str]) -> dict[str, str]:
 
 
 class _Scorer:
-    def __init__(self, model: Model, genome: str | None) -> None:
-        self.model, self.genome = model, genome
+    def __init__(self, model: Model, genome: str | None, tracks: Any) -> None:
+        self.model, self.genome, self.tracks = model, genome, tracks
 
     def get_raw_model(self) -> Model:
         return self.model
@@ -47,7 +47,7 @@ class _Scorer:
         model = self.model
         rows = read_frame(data, model.request()) if is_frame(data) else [examples_of(data)]
         cutter = cutter_for(model, self.genome, False) if self.genome else None
-        table = as_frame(predict(model, rows, cutter))
+        table = as_frame(predict(model, rows, cutter, self.tracks))
         table["predicted"] = table["predicted"].map(
             dict(zip(model.classes, model.labels.tolist(), strict=True))
         )
@@ -55,4 +55,4 @@ class _Scorer:
 
 
 def _load_pyfunc(path: str, config: Mapping[str, Any]) -> _Scorer:
-    return _Scorer(model_file.load(path, config["trust"]), config["genome"])
+    return _Scorer(model_file.load(path, config["trust"]), config["genome"], config["tracks"])
