@@ -8,14 +8,11 @@ is timed on that many and scaled. Both AUROCs are from the rows that the peer wa
 
 import argparse
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from measure import print_header, print_row, run
+from measure import print_header, print_row, run, timed
 from sklearn.metrics import roc_auc_score
 
 from epiframe import threads
@@ -36,12 +33,6 @@ def simulated(rows: int, width: int, seed: int = 0) -> tuple[Sequences, np.ndarr
         at = rng.integers(width - len(site), size=bound.shape) + np.arange(len(site))
         codes[bound, at] = np.where(rng.random(at.shape) < 0.9, site, codes[bound, at])
     return Sequences.from_matrix(codes), labels
-
-
-def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - start, result
 
 
 def fit(texts: list[str], labels: np.ndarray) -> GkmSVM:

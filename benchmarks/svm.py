@@ -9,13 +9,13 @@ import argparse
 import multiprocessing
 import resource
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from itertools import product
-from typing import Any
 
 import numpy as np
+from measure import timed
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn import config_context
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
@@ -34,12 +34,6 @@ GAMMAS = 2.0 ** np.arange(-10, 6)
 FOLDS = 5
 
 Row = tuple[str, float, str, float, str]  # job, our seconds, peer, its seconds, note
-
-
-def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - start, result
 
 
 def ienhancer(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

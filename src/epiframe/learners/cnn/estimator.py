@@ -52,7 +52,7 @@ class CNN(SequenceLearner):
     space: ClassVar[Space] = (
         {"position": ["none", "centre", "bins"]},
         {"reverse_complement": [None, True]},
-        {"sparsity": [0.3, 1.0, 2.0]},
+        {"sparsity": [0.5, 1.0, 2.5]},
         {"filters": [64, 128]},
     )
 
