@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from epiframe import progress
+from epiframe import progress, threads
 from epiframe.apply.scan import Scanner, strands_to_scan
 from epiframe.core.examples import Examples
 from epiframe.core.texts import repeated
@@ -26,7 +26,7 @@ from epiframe.web.results import Writer
 
 _QUICK_BYTES, _QUICK_WINDOWS = 1 << 16, 2048
 _WINDOWS_BY_DEFAULT = 1_000_000
-_ROWS_A_BATCH = 1024  # few enough that turns are short
+_WINDOWS_A_BATCH = 1024  # few enough that turns are short
 
 
 class Scoring:
@@ -57,7 +57,7 @@ class Scoring:
         strands = strands_to_scan(model, forward_only=not slid.any())
         with progress.listening(lambda event: notes.append(event.text)):
             calling = Calling.chosen(model.target, options.background, options.fpr, len(strands))
-        slider = Slider(width, step, min(model.batch_rows, _ROWS_A_BATCH))
+        slider = Slider(width, step, min(model.batch_rows, _WINDOWS_A_BATCH))
         scanner = Scanner(model, slider, calling, strands, wave=1)
         with closing(Writer(folder)) as writer:
             for stage, rows in ((self._score_whole, ~slid), (self._scan, slid)):
@@ -69,7 +69,8 @@ class Scoring:
     def _score_whole(
         self, scanner: Scanner, writer: Writer, chosen: np.ndarray, listed: list[Listing]
     ) -> Iterator[None]:
-        for batch in batches(read(tuple(self._files)).rows, scanner.slider.most_windows):
+        most = threads.budget() * self.model.batch_rows
+        for batch in batches(read(tuple(self._files)).rows, most):
             if len(batch := batch[chosen[batch.row_numbers]]):
                 found, rows = self.model.score_known(batch), batch.row_numbers
                 scores, labels = scanner.calling.scores(found), scanner.calling.classes(found)

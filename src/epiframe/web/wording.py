@@ -42,7 +42,7 @@ def rule(model: Model, calling: Calling, strands: int) -> str:
         meaning = "of the likeliest class"
     else:
         meaning = f"of being anything but {calling.background_name}"
-    call = model.target.rule()
+    call = "The prediction is the likeliest class."
     if calling.cut is not None:
         call = (
             f"A call needs {calling.cut:.3f}. In validation, {calling.false_positive_rate:.1%} of "
