@@ -19,6 +19,7 @@ import psutil
 from measure import command, print_header, print_row
 
 import epiframe
+from epiframe.core.alphabet import reverse_complement
 from epiframe.model.model import Model
 
 CLIENTS, LARGE_CLIENTS, LARGE_BASES = 16, 2, 20_000
@@ -36,7 +37,9 @@ def cases(model: Model, bases: int, count: int) -> list[Case]:
     texts = ["".join(rng.choice(list("ACGT"), bases)) for _ in range(count)]
     probes = rng.integers(0, bases - window + 1, count).tolist()
     cut = [text[probe : probe + window] for text, probe in zip(texts, probes, strict=True)]
-    return list(map(Case, texts, probes, 1 - model.predict_proba(cut)[:, 0]))
+    strands = [cut, [*map(reverse_complement, cut)]] if bases > window else [cut]
+    scores = np.max([1 - model.predict_proba(each)[:, 0] for each in strands], axis=0)
+    return list(map(Case, texts, probes, scores))
 
 
 def request(client: httpx.Client, name: str, case: Case) -> float:

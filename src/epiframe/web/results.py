@@ -39,7 +39,10 @@ class Writer:
 
     def add_sequences(self, rows: np.ndarray, **columns: Any) -> None:
         """Each column is an array, or one value for all. SQLite stores NaN as NULL."""
-        cells = {name: np.broadcast_to(own, len(rows)).tolist() for name, own in columns.items()}
+        cells = {
+            name: own.tolist() if isinstance(own, np.ndarray) else [own] * len(rows)
+            for name, own in columns.items()
+        }
         self.called += sum(cells["called"])
         self.noted += sum(map(bool, cells["note"]))
         self._database.executemany(

@@ -108,9 +108,9 @@ class Scoring:
             writer.add_windows(scores, labels, strands)
             row["called"] += int(scanner.calling.is_call(labels).sum())
             unscored += int((~known).sum())
-            if known.any() and scores[best := np.nanargmax(scores)] > row.get("score", -np.inf):
-                row |= {"score": scores[best], "best_start": starts[best]}
-                row |= {"label": labels[best], "strand": strands[best]}
+            if scores[best := np.where(known, scores, -np.inf).argmax()] > row.get("score", -np.inf):
+                row |= {"score": scores.item(best), "best_start": starts.item(best)}
+                row |= {"label": labels.item(best), "strand": strands.item(best)}
             if writer.windows == row["first"] + row["windows"]:
                 note = _scan_note(slider, length, unscored)
                 writer.add_sequences(np.array([number]), **row, note=note)
