@@ -170,11 +170,36 @@ def test_models_that_read_rows_need_what_headers_can_give():
         create_app(model)
 
 
+def test_models_that_need_tracks_or_had_no_dna_are_refused():
+    sequences, labels = labelled_dna(100)
+    starts = 10**5 * np.arange(100)
+    frame = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 60})
+    frame.assign(signal=labels + RNG.random(100)).to_csv(
+        "dnase.bedGraph", sep="\t", header=False, index=False
+    )
+    settings = [
+        "dataset=table",
+        "dataset.path=t.csv",
+        "dataset.tracks=[dnase.bedGraph]",
+        "encoder=columns",
+        "model=lr",
+    ]
+    for output, dna, reason in (
+        ("with", {"sequence": sequences}, "also needs the track 'dnase'"),
+        ("without", {}, "coordinates and numbers alone"),
+    ):
+        frame.assign(label=labels, **dna).to_csv("t.csv", index=False)
+        epiframe.run([*settings, f"output={output}"])
+        assert reason in cli("serve", output, "--port", 0, code=1).output
+
+
 def test_uploads_as_users_save_them(client):
     clean = submit(client, fasta([DNA]))["sequences"]
     saved_as = f"\ufeff> s0 a gene\r\n{DNA[:70].lower()}\r\n\r\n{DNA[70:]}".encode()
     for content in (saved_as, gzip.compress(saved_as)):
         assert client.post("/api/upload", files={"fasta": content}).json()["sequences"] == clean
+    alike = submit(client, fasta([DNA[:32]] * 3, ["a 1 ", " a 2", "b 1"]))["sequences"]["items"]
+    assert [item["id"] for item in alike] == ["a 1", "a 2", "b"]
     assert submit(client, DNA)["sequences"]["items"][0]["score"] == clean["items"][0]["score"]
     assert "trained on 32" in submit(client, DNA[:25])["sequences"]["items"][0]["note"]
     assert submit(client, DNA[:99], whole=True)["summary"]["windows"] == 1
@@ -264,7 +289,7 @@ def test_read_me_tells_the_data_and_the_rows_really_trained_on():
 def test_the_example_of_a_pair_model_interacts_though_random_pairs_do_not():
     model = epiframe.run(["dataset.loci=100", "model=lr", "output=run"]).model
     drawn = [(random_dna(RNG, 600), random_dna(RNG, 400)) for _ in range(256)]
-    assert set(model.predict(drawn)) == {"0"}
+    assert set(model.predict(drawn)) == {0}
     with serving(model) as client:
         job = client.post("/api/predict", json=client.get("/api/example").json()).json()
     assert [item["predicted"] for item in job["sequences"]["items"]] == ["1", "0"]

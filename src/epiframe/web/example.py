@@ -19,15 +19,27 @@ def try_out(model: Model) -> None:
             f"This model takes {model.n_parts} sequences a row, and only single sequences and "
             "pairs can be served. Use `epiframe predict`."
         )
+    trained = model.provenance
+    needs = [f"the column '{name}'" for name in trained.columns]
+    needs += [f"the track '{name}'" for name in trained.signals.tracks]
+    reason = f"it also needs {', '.join(needs)}" if needs else ""
+    if not trained.has_dna:
+        raise _unservable("it was trained on coordinates and numbers alone")
+    if trained.signals.tracks or trained.signals.activity:
+        raise _unservable(reason)
     try:
         model.score(Examples.from_rows([_drawn(np.random.default_rng(0), model.widths)]))
     except EpiframeError as error:
         if model.reads_dna_alone:
             raise
-        raise EpiframeError(
-            "This model reads more than the DNA and coordinates that FASTA can give, so it cannot "
-            f"be served. Give `epiframe predict` a table instead. ({error})"
-        ) from None
+        raise _unservable(reason or str(error).rstrip(".")) from None
+
+
+def _unservable(reason: str) -> EpiframeError:
+    return EpiframeError(
+        f"This model cannot be served: the page takes DNA, and {reason}. "
+        "Use `epiframe predict` instead."
+    )
 
 
 def make_example(model: Model) -> schema.Example:

@@ -10,6 +10,7 @@ import numpy as np
 from epiframe.core.texts import objects
 from epiframe.data.opening import open_text
 from epiframe.data.reader import batches, read
+from epiframe.data.request import Request
 from epiframe.errors import EpiframeError
 from epiframe.web.schema import MOST_BYTES, MOST_SEQUENCES, TOO_LARGE
 
@@ -34,10 +35,10 @@ def unpacked_sizes(files: list[Path]) -> Iterator[int]:
                 yield size
 
 
-def listings(files: list[Path]) -> Generator[None, None, list[Listing]]:
+def listings(files: list[Path], request: Request) -> Generator[None, None, list[Listing]]:
     found = []
     for path in files:
-        found.append((yield from _listing(path)))
+        found.append((yield from _listing(path, request)))
     if (first := len(found[0].names)) != (last := len(found[-1].names)):
         raise EpiframeError(
             f"{files[0]} and {files[1]} have {first:,} and {last:,} records. "
@@ -46,9 +47,9 @@ def listings(files: list[Path]) -> Generator[None, None, list[Listing]]:
     return found
 
 
-def _listing(path: Path) -> Generator[None, None, Listing]:
+def _listing(path: Path, request: Request) -> Generator[None, None, Listing]:
     ids, headers, lengths = list[str](), list[str](), []
-    for rows in batches(read(path).rows, MOST_SEQUENCES):
+    for rows in batches(read(path, request).rows, MOST_SEQUENCES):
         if rows.n_parts > 1:
             raise EpiframeError(f"{rows.where(0)} is a pair. Give one sequence in each row.")
         ids += rows.ids.tolist()
@@ -73,6 +74,6 @@ def _distinct(ids: list[str], headers: list[str]) -> list[str]:
     """A header's first word, unless another has that too: then all of the header."""
     uses = Counter(ids)
     return [
-        (header if header and uses[id] > 1 else id) or f"record{number}"
+        (header.strip() if header and uses[id] > 1 else id) or f"record{number}"
         for number, (id, header) in enumerate(zip(ids, headers, strict=True), start=1)
     ]

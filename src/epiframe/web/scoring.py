@@ -18,6 +18,7 @@ from epiframe.core.examples import Examples
 from epiframe.core.texts import repeated
 from epiframe.data.genome.sliding import Slider, file_tracks
 from epiframe.data.reader import batches, read
+from epiframe.data.request import Request
 from epiframe.model.calling import Calling
 from epiframe.model.model import Model, mostly_unknown
 from epiframe.web import schema, wording
@@ -33,6 +34,7 @@ class Scoring:
     def __init__(self, model: Model, files: list[Path], options: schema.Options) -> None:
         self.model, self.options, self._files = model, options, files
         self._bytes = sum(file.stat().st_size for file in files)
+        self._request = Request(preferred=model.provenance.column_names, parts=1)
         self._total = 0  # windows, once the input has been read
         self.progress = 0.0
         self.summary: schema.Summary | None = None
@@ -46,7 +48,7 @@ class Scoring:
         for size in unpacked_sizes(self._files):
             self._bytes = max(self._bytes, size)
             yield
-        listed = yield from listings(self._files)
+        listed = yield from listings(self._files, self._request)
         lengths = listed[0].lengths
         slid = model.needs_windows(lengths) & (not options.whole)
         width, bases = model.window or 1, int(lengths[slid].sum())
@@ -70,7 +72,7 @@ class Scoring:
         self, scanner: Scanner, writer: Writer, chosen: np.ndarray, listed: list[Listing]
     ) -> Iterator[None]:
         most = threads.budget() * self.model.batch_rows
-        for batch in batches(read(tuple(self._files)).rows, most):
+        for batch in batches(read(tuple(self._files), self._request).rows, most):
             if len(batch := batch[chosen[batch.row_numbers]]):
                 found, rows = self.model.score_known(batch), batch.row_numbers
                 scores, labels = scanner.calling.scores(found), scanner.calling.classes(found)
@@ -98,7 +100,7 @@ class Scoring:
         numbers, slider, (names, lengths) = np.flatnonzero(chosen), scanner.slider, listed[0]
         row: dict[str, Any] = {}
         for stretch, starts, scores, labels, strands in scanner.scan(
-            compress(file_tracks(self._files[0]), chosen)
+            compress(file_tracks(self._files[0], self._request), chosen)
         ):
             if stretch.start == 0:
                 length, unscored = int(lengths[number := numbers[stretch.track]]), 0
@@ -108,7 +110,9 @@ class Scoring:
             writer.add_windows(scores, labels, strands)
             row["called"] += int(scanner.calling.is_call(labels).sum())
             unscored += int((~known).sum())
-            if scores[best := np.where(known, scores, -np.inf).argmax()] > row.get("score", -np.inf):
+            if scores[best := np.where(known, scores, -np.inf).argmax()] > row.get(
+                "score", -np.inf
+            ):
                 row |= {"score": scores.item(best), "best_start": starts.item(best)}
                 row |= {"label": labels.item(best), "strand": strands.item(best)}
             if writer.windows == row["first"] + row["windows"]:
@@ -158,7 +162,7 @@ def _notes(model: Model, rows: Examples, unscored: np.ndarray) -> np.ndarray:
             f"Less reliable: it has {listed(lengths[row])} bases, and the model was trained on "
             f"{trained}."
         )
-    for row in np.flatnonzero(mostly_unknown(unknown, lengths).any(axis=1)):
+    for row in np.flatnonzero(mostly_unknown(unknown, lengths).any(axis=1) & model.reads_dna):
         notes[row] = (
             f"Less reliable: {listed(unknown[row])} of its {listed(lengths[row])} bases are "
             "unknown (N)."
