@@ -10,11 +10,12 @@ import timeit
 import tracemalloc
 
 import numpy as np
+from measure import print_header
 
 from epiframe import threads
 from epiframe.encoders import CKSNAP, DPCP, EIIP, TPCP, Kmer, PseKNC, encode
 
-SIZES = {200: 50_000, 3000: 20_000}  # length: sequences
+SIZES = {200: 50_000, 2500: 20_000}  # length: sequences
 
 
 def measure(n_threads: int, length: int) -> str:
@@ -29,21 +30,20 @@ def measure(n_threads: int, length: int) -> str:
         lambda: peer.vectorise_batch(sequences, norm=True, mins=False),
         lambda: Kmer(k=4).fit_transform(sequences),
         lambda: encode(six, sequences),
+        lambda: [encoder.fit_transform(sequences) for encoder in six],
     ]
     with threads.limit(n_threads):
         # The peer's denominator counts both strands.
         np.testing.assert_allclose(jobs[1]() / 2, jobs[0](), rtol=1e-5)
-        theirs, one, all_six = (
+        theirs, *ours = (
             codes.size / 1e6 / min(timeit.repeat(job, number=1, repeat=5)) for job in jobs
         )
         tracemalloc.start()
         output = sum(matrix.nbytes for matrix in encode(six, sequences))
         extra = tracemalloc.get_traced_memory()[1] - output
         tracemalloc.stop()
-    return (
-        f"| {length} | {n_threads} | {theirs:.0f} | {one:.0f} ({one / theirs:.1f}x) "
-        f"| {all_six:.0f} ({all_six / theirs:.1f}x) | {extra / 1e6:.0f} MB |"
-    )
+    speeds = " | ".join(f"{each:.0f} ({each / theirs:.1f}x)" for each in ours)
+    return f"| {length} | {n_threads} | {theirs:.0f} | {speeds} | {extra / 1e6:.0f} MB |"
 
 
 if __name__ == "__main__":
@@ -51,8 +51,8 @@ if __name__ == "__main__":
         for length in SIZES:
             print(measure(int(sys.argv[1]), length))
     else:
-        print("| bp | threads | pykmertools 4-mers, Mbp/s | `Kmer(k=4)` | all six | extra memory |")
-        print("|---|---|---|---|---|---|", flush=True)
+        ours = "`Kmer(k=4)`", "all six", "six, one by one"
+        print_header("bp", "threads", "pykmertools 4-mers, Mbp/s", *ours, "extra memory")
         for count in sorted({"1", str(threads.budget())}):
             # The peer's thread count is fixed when its process starts.
             environment = os.environ | {"RAYON_NUM_THREADS": count}

@@ -1,14 +1,16 @@
 """Every feature, small and large, through each interface, beside the fastest peer script.
 
-pip install pykmertools; python benchmarks/everything.py [--all [--peer NAME=PYTHON ...]]
+python benchmarks/everything.py [--all [--peer NAME=PYTHON ...]]
 
-Commands are whole processes. Python and the web are timed with the libraries and the model loaded,
-on both sides. `--all` goes on to the scripts that measure one subject each beside the field's own
-tools, which takes hours; `--peer` names the interpreters of deep-forest, descriptors and autogluon.
+Commands are whole processes, the best of three. Python and the web are timed with the libraries and
+the model loaded, on both sides. `--all` goes on to the scripts that measure one subject each beside
+the field's own tools, which takes hours. `--peer` names the interpreters of deep-forest,
+descriptors and autogluon, and the file of chr20.
 """
 
 import argparse
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,14 +26,15 @@ HERE = Path(__file__).resolve().parent
 # Rows to train on, and their inner folds; sequences; bases to scan; variants; rows to explain.
 _KEYS = ("train", "folds", "rows", "bases", "vcf", "few")
 SIZES = {
-    "small": dict(zip(_KEYS, (1000, 5, 10, 1000, 10, 1), strict=True)),
-    "large": dict(zip(_KEYS, (20_000, 3, 200_000, 200_000, 100_000, 200), strict=True)),
+    "small": dict(zip(_KEYS, (2000, 5, 10, 1000, 10, 1), strict=True)),
+    "large": dict(zip(_KEYS, (20_000, 3, 300_000, 200_000, 100_000, 200), strict=True)),
 }
 SUBJECTS = [
     "encoders.py",
     "descriptors.py {descriptors}",
     "svm.py",
     "gkm.py",
+    "binding.py {chr20}",
     "deepforest.py {deep-forest}",
     "scan.py",
     "streaming.py",
@@ -76,10 +79,10 @@ def jobs(name: str) -> dict[str, tuple[str, str]]:
     files = f"dataset.positive={name}_pos.fa dataset.negative={name}_neg.fa"
     return {
         "train": (
-            f"dataset=fasta {files} encoder.k=4 output={name}",
+            f"dataset=fasta {files} output={name}",
             f"{name}_pos.fa {name}_neg.fa {SIZES[name]['folds']}",
         ),
-        "encode": (f"encode {name}_rows.fa -p k=4 -o x.npy", f"{name}_rows.fa"),
+        "encode": (f"encode {name}_rows.fa -o x.npy", f"{name}_rows.fa"),
         "predict": (f"predict {name} {name}_rows.fa -o x.tsv", f"{name}_rows.fa"),
         "scan": (f"scan {name} {name}_long.fa --step 1 -o x.bedgraph", f"{name}_long.fa"),
         "variants": (
@@ -97,8 +100,14 @@ def row(feature: str, name: str, interface: str, ours: float, theirs: float, *mo
 
 def commands(name: str) -> None:
     for feature, (ours, theirs) in jobs(name).items():
-        own = command(*ours.split(), folder=".")
-        peer = process([str(HERE / "peer_script.py"), feature, *theirs.split()], ".")
+        owns, peers = [], []
+        for _ in range(3):
+            if feature == "train":  # each time with a new cache and MLflow store
+                for folder in (name, "cache", "mlruns"):
+                    shutil.rmtree(folder, ignore_errors=True)
+            owns.append(command(*ours.split(), folder="."))
+            peers.append(process([str(HERE / "peer_script.py"), feature, *theirs.split()], "."))
+        own, peer = min(owns), min(peers)
         sizes = (f"{each.gigabytes:.2f}" for each in (own, peer))
         row(feature, name, "command", own.seconds, peer.seconds, *sizes)
     own = command("compare", name, folder=".")
@@ -126,11 +135,11 @@ def in_process(name: str) -> None:
 
     model, booster = epiframe.load(name), lightgbm.Booster(model_file=f"{name}.txt")
     peer.scores = lambda sequences: booster.predict(peer.features(sequences))
-    rows, few = peer.read(f"{name}_rows.fa"), peer.read(f"{name}_few.fa")
+    rows, few = (Path(f"{name}_{kind}.fa").read_text().split()[1::2] for kind in ("rows", "few"))
     files, measure = (f"{name}.vcf", f"{name}_long.fa"), partial(timed, small=name == "small")
     for feature, ours, theirs in (
-        ("encode", partial(Kmer(k=4).fit_transform, rows), partial(peer.features, rows)),
-        ("predict", partial(model.predict_proba, rows), partial(peer.scores, rows)),
+        ("encode", partial(Kmer().fit_transform, rows), lambda: peer.features(peer.codes(rows))),
+        ("predict", partial(model.predict_proba, rows), lambda: peer.scores(peer.codes(rows))),
         (
             "variants",
             partial(epiframe.variant_effects, model, *files),

@@ -23,10 +23,14 @@ CODES = bytes.maketrans(b"ACGT", bytes(range(4)))
 CHUNK = 2000  # rows whose counts stay in the cache
 
 
+def codes(sequences: list[str]) -> np.ndarray:
+    letters = "".join(sequences).encode().translate(CODES)
+    return np.frombuffer(letters, np.uint8).reshape(len(sequences), -1)
+
+
 def read(path: str) -> np.ndarray:
-    with open(path, "rb") as file:  # noqa: PTH123
-        lines = file.read().split(b"\n")[1::2]
-    return np.frombuffer(b"".join(lines).translate(CODES), np.uint8).reshape(len(lines), -1)
+    with open(path) as file:  # noqa: PTH123
+        return codes(file.read().split("\n")[1::2])
 
 
 def features(rows: np.ndarray) -> np.ndarray:
