@@ -19,7 +19,9 @@ device: cpu
 cluster: null # local or tcp://HOST:PORT: fit the members on Dask's workers
 budget: null # seconds for the whole run; members are then tried as time allows
 strand: null # given or both; null leaves it to the data set
-metric: auroc # or aupr: the validation score that tuning, selection and sweeps go by
+# The validation score that tuning, selection and sweeps go by. For classes it is auroc, or if you
+# say so aupr; for a measurement it is pearson, or spearman or r2.
+metric: null
 controls: basic # or parts: for pairs, also train on enhancers alone and on promoters alone
 scores_by: null # a column, such as the cell type: test scores are given for each of its values
 output: null # Hydra's dated folder

@@ -17,11 +17,11 @@ from support import cli, in_new_process, labelled_dna, random_dna, read_tsv, wri
 import epiframe
 from epiframe.apply import explain as explaining
 from epiframe.apply import variants
-from epiframe.apply.effects import log_odds
 from epiframe.apply.explain import explain
 from epiframe.apply.variants import variant_effects
 from epiframe.core.alphabet import reverse_complement
 from epiframe.core.rows import Place, Row
+from epiframe.core.target import target_for
 from epiframe.data.public import demo
 from epiframe.encoders import Kmer
 from epiframe.errors import EpiframeError
@@ -236,6 +236,7 @@ def test_a_pair_model_needs_the_partner(models):
 
 
 def test_log_odds_are_finite():
+    log_odds = target_for("ab").on_effect_scale
     assert log_odds(np.array([0, 0.2, 1])) == pytest.approx([-16.118, logit(0.2), 16.118], 1e-4)
 
 

@@ -19,6 +19,7 @@ class Call(NamedTuple):
     label: str
     score: float
     strand: str
+    shade: float  # the score, from 0 to 1
 
 
 @dataclass
@@ -52,11 +53,11 @@ class Tally:
 
 
 def calls(scan: Iterable[Scored], scanner: Scanner) -> Iterator[Call]:
-    window = scanner.slider.window
-    names = np.array(["_".join(name.split()) for name in scanner.model.classes], object)
+    window, target = scanner.slider.window, scanner.model.target
+    names = np.array(["_".join(name.split()) for name in target.call_names], object)
     for stretch, starts, scores, classes, strands in scan:
         hits = scanner.calling.is_call(classes)
-        columns = starts, starts + window, names[classes], scores, strands
+        columns = starts, starts + window, names[classes], scores, strands, target.shades(scores)
         for own in zip(*(column[hits].tolist() for column in columns), strict=True):
             yield Call(stretch.track, stretch.name, *own)
 
@@ -88,5 +89,5 @@ def merged(calls: Iterable[Call]) -> Iterator[Call]:
 
 def bed_lines(calls: Iterable[Call]) -> Iterator[str]:
     """BED6, whose score is a whole number up to 1000, and then the exact score."""
-    for _, name, start, end, label, score, strand in calls:
-        yield f"{name}\t{start}\t{end}\t{label}\t{round(1000 * score)}\t{strand}\t{score:.6g}\n"
+    for _, name, start, end, label, score, strand, shade in calls:
+        yield f"{name}\t{start}\t{end}\t{label}\t{round(1000 * shade)}\t{strand}\t{score:.6g}\n"

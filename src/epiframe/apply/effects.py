@@ -1,4 +1,4 @@
-"""The effect of a change to the DNA: two scores, and the difference of their log-odds."""
+"""The effect of a change to the DNA: two scores, and their difference on the target's scale."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -11,21 +11,14 @@ from epiframe.tables import TableColumns
 if TYPE_CHECKING:
     import pandas as pd
 
-# Several learners work in float32, which cannot tell a score nearer to 1 than this from 1.
-SCORE_MARGIN = 1e-7
-
-
-def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    """Each class against the rest; finite even for a probability of 0 or 1."""
-    inside = np.clip(probabilities, SCORE_MARGIN, 1 - SCORE_MARGIN)
-    return np.asarray(np.log(inside / (1 - inside)))
-
 
 def effect_columns(target: Target, ref: np.ndarray, alt: np.ndarray) -> dict[str, list[Any]]:
     return (
         target.columns("ref_score", ref)
         | target.columns("alt_score", alt)
-        | target.columns("delta_log_odds", log_odds(alt) - log_odds(ref))
+        | target.columns(
+            target.effect_name, target.on_effect_scale(alt) - target.on_effect_scale(ref)
+        )
     )
 
 

@@ -13,6 +13,7 @@ from epiframe.data.negatives import peaks
 from epiframe.data.negatives.shuffles import with_shuffles
 from epiframe.data.reader import batches
 from epiframe.data.source import Rows, gathered
+from epiframe.data.targets import labelled
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.related.sketch import Recogniser
 from epiframe.model.breakdown import column_of, scores_by
@@ -50,12 +51,13 @@ def evaluate(
         related = recogniser.related(rows) if recogniser else np.zeros(len(rows), bool)
         kinds = column_of(rows, by) if by else np.zeros(len(rows), bool)
         kept.append(
-            (rows.labelled(model.classes).labels, outputs, rows.is_training, related, kinds)
+            (labelled(rows, model.target).labels, outputs, rows.is_training, related, kinds)
         )
     labels, outputs, marked, related, kinds = map(np.concatenate, zip(*kept, strict=True))
 
     def lacking(rows: np.ndarray) -> list[str]:
-        return [name for label, name in enumerate(model.classes) if label not in labels[rows]]
+        sides = model.target.sides(labels[rows])
+        return [name for side, name in enumerate(model.target.side_names) if side not in sides]
 
     def measured(rows: np.ndarray) -> Predictions | None:
         return None if lacking(rows) else Predictions.of(model.target, labels[rows], outputs[rows])

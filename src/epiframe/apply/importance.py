@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epiframe import progress, threads
-from epiframe.apply.effects import log_odds
 from epiframe.core.examples import Examples
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.encoders.batch import learns
@@ -120,7 +119,8 @@ class _Probe:
             X = alike[0].inputs(features, rows)
             self._encodings.append(_Encoding(alike, X.reshape(len(rows), -1, X.shape[1])))
         self._unchanged = {member: member.predict_proba(features, rows) for member in members}
-        self._baseline = log_odds(self._predictor.predict_proba(self._unchanged.__getitem__))
+        self._scaled = model.target.on_effect_scale
+        self._baseline = self._scaled(self._predictor.predict_proba(self._unchanged.__getitem__))
 
     def strongest(self) -> tuple[list[_Block], np.ndarray]:
         """Blocks of one column, and how each moves the log-odds: blocks x rows x classes."""
@@ -161,7 +161,7 @@ class _Probe:
                 return member.from_inputs(X, len(blocks) * self._shape[0])
             return np.tile(self._unchanged[member], (len(blocks), 1))
 
-        found = log_odds(self._predictor.predict_proba(scorer))
+        found = self._scaled(self._predictor.predict_proba(scorer))
         return np.asarray(found.reshape(len(blocks), *self._shape) - self._baseline)
 
 

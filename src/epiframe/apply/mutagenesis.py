@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from epiframe import progress
-from epiframe.apply.effects import effect_columns, log_odds
+from epiframe.apply.effects import effect_columns
 from epiframe.core.alphabet import BASES
 from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
@@ -55,11 +55,12 @@ class Mutagenesis:
     @property
     def shown(self) -> int:
         """The class of the first row's logo: the positive one, or else the predicted one."""
-        return self.target.positive or int(self.target.decide(self.ref)[0])
+        return self.target.shown(self.ref)
 
     def heights(self) -> list[np.ndarray]:
-        """For each base of each part of the first row, the mean log-odds that its changes lose."""
-        losses = (log_odds(self.ref[0]) - log_odds(self.alt))[:, self.shown]
+        """For each base of each part of the first row, how much its changes lose on average."""
+        scale = self.target.on_effect_scale
+        losses = (scale(self.ref[:1]) - scale(self.alt))[:, self.shown]
         heights, (row, part, offset, *_) = [], self.changes
         for number, length in enumerate(self.rows.lengths()[0]):
             own = (row == 0) & (part == number)

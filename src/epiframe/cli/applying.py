@@ -130,7 +130,9 @@ def evaluate(
         cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
         if positive:
             if not model.target.positive:
-                raise EpiframeError("This model has more than two classes: give labelled INPUTS.")
+                raise EpiframeError(
+                    "This model's labels are not two classes: give labelled INPUTS."
+                )
             rows: Any = open_rows((positive,), model, enhancers, promoters, **reading).rows
             if negative == SHUFFLED:
                 rows, cutter = beside_shuffles(model, rows, cutter), None

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     "--baseline", type=FILE, metavar="RUN", help="Pair the runs with this one, not the leader."
 )
 @click.option(
-    "--metric", type=click.Choice(["auroc", "aupr"]), help="Rank by it; the runs' own by default."
+    "--metric",
+    type=click.Choice(["auroc", "aupr", "pearson", "spearman", "r2"]),
+    help="Rank by it; the runs' own by default.",
 )
 @click.option(
     "-o",

@@ -67,12 +67,18 @@ def print_result(result: "Result") -> None:
 
 
 def _print_members(reports: list[Any], prefix: str) -> None:
-    ranked = sorted(reports, key=lambda report: (not report.used, -report.validation["auroc"]))
+    metric = next(iter(reports[0].validation))
+    ranked = sorted(reports, key=lambda report: (not report.used, -report.validation[metric]))
     shown, details = ranked[:_MEMBERS_SHOWN], list(reports[0].details)
     _print_table(
-        [f"{prefix}{len(shown)} of {len(reports)} members", "validation AUROC", "used", *details],
+        [
+            f"{prefix}{len(shown)} of {len(reports)} members",
+            f"validation {HEADINGS[metric]}",
+            "used",
+            *details,
+        ],
         (
-            [r.member.name, r.validation["auroc"], "yes" if r.used else "no", *r.details.values()]
+            [r.member.name, r.validation[metric], "yes" if r.used else "no", *r.details.values()]
             for r in shown
         ),
     )

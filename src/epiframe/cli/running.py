@@ -36,7 +36,8 @@ Choices (the default first; `epiframe plugins` lists their parameters):
 {choices}
 
 Other keys:
-  seed, n_jobs, device=cpu|cuda, output=FOLDER, strand=given|both, metric=auroc|aupr,
+  seed, n_jobs, device=cpu|cuda, output=FOLDER, strand=given|both,
+  metric=auroc|aupr|pearson|spearman|r2, dataset.task=classification|regression,
   split.folds=K, dataset.test, dataset.positive_label, dataset.genome=FILE|decoy,
   dataset.window, dataset.missing=error|skip, pool.encoders, pool.models,
   controls=basic|parts, budget=SECONDS, cluster=local|tcp://HOST:PORT,

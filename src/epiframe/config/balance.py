@@ -7,7 +7,6 @@ from epiframe.config.compose import Settings
 from epiframe.config.plugin_configs import NAME
 from epiframe.core.examples import Examples
 from epiframe.core.rows import NEAR
-from epiframe.core.target import target_for
 from epiframe.data.genome.shifted import Copies, offsets
 from epiframe.data.genome.windows import open_genome
 from epiframe.data.load import Provenance
@@ -39,20 +38,21 @@ def shifted_copies(
     if settings["balance"][NAME] not in ("shift", "jitter"):
         return None
     trained = dataset[np.unique(np.concatenate([plan.final, *(f.train for f in plan.folds)]))]
+    if dataset.target.positive is None:
+        if not shifts(settings):
+            return None
+        raise EpiframeError(
+            "balance=shift copies the positives of two classes, and these labels are not two "
+            "classes. Use balance=weights, the default."
+        )
     positives, genome = trained[trained.labels == 1], settings["dataset"]["genome"]
-    target = target_for(dataset.classes)
     moves, shortest = shifts(settings), int(positives.lengths().min())
     # Only rare positives: copies of common ones would multiply the time, and leave little gained.
-    is_rare = target.positive is not None and _JITTER_COPIES * len(positives) <= len(trained)
+    is_rare = _JITTER_COPIES * len(positives) <= len(trained)
     if settings["balance"][NAME] == "jitter" and genome is not None and is_rare:
         moves = offsets(_JITTER_COPIES, min(_JITTER_STEP, shortest // 10))
     if not any(moves):
         return None
-    if target.positive is None:
-        raise EpiframeError(
-            "balance=shift copies the positives of two classes, and this data has "
-            f"{len(dataset.classes)}. Use balance=weights, the default."
-        )
     if shortest < 2 * max(moves):
         progress.note(
             f"Windows of {shortest:,} bases lose their element when moved by {max(moves):,}. "

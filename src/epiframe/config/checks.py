@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import product
 
 from epiframe import cluster
 from epiframe.config.balance import shifts
@@ -9,10 +10,12 @@ from epiframe.config.compose import Settings
 from epiframe.config.plugin_configs import NAME
 from epiframe.config.recipe import listing_key
 from epiframe.core.examples import Examples
-from epiframe.core.metrics import RANKING
+from epiframe.core.metrics import AGREEMENT, RANKING
+from epiframe.core.target import Target
 from epiframe.encoders.batch import leaves, reads_rows
 from epiframe.errors import EpiframeError, require_choice, require_integer
 from epiframe.evaluation.splits import Plan
+from epiframe.learners.fitting import require_suited
 from epiframe.training.members import Member
 from epiframe.training.one_part import one_part_recipe
 from epiframe.training.pool import Recipe
@@ -25,7 +28,12 @@ def check_settings(settings: Settings, typed: Collection[str]) -> None:
     require_choice("device", settings["device"], ["cpu", "cuda"])
     require_choice("controls", settings["controls"], ["basic", "parts"])
     cluster.require_address(settings["cluster"])
-    require_choice("metric", settings["metric"], RANKING)
+    if settings["metric"] == "rmse":
+        raise EpiframeError(
+            "The highest metric wins. Use metric=r2, which ranks models as rmse does."
+        )
+    if settings["metric"] is not None:
+        require_choice("metric", settings["metric"], [*RANKING, *AGREEMENT])
     if settings["strand"] is not None:
         require_choice("strand", settings["strand"], ["given", "both"])
 
@@ -94,6 +102,26 @@ def served_by(dataset: Examples, recipe: Recipe) -> Recipe:
             "alone, use experiment=auto."
         )
     return replace(recipe, pools=pools)
+
+
+def suited(settings: Settings, recipe: Recipe, target: Target) -> tuple[Settings, Recipe]:
+    """With the metric that the labels call for. Refuses a plugin that cannot learn them."""
+    metric = settings["metric"] or target.rankings[0]
+    if metric not in target.rankings:
+        raise EpiframeError(
+            f"metric={metric} does not serve these labels. Use {' or '.join(target.rankings)}, or "
+            "say what they are with dataset.task=classification or dataset.task=regression."
+        )
+    plugins = {f"ensemble={settings['ensemble'][NAME]}": recipe.ensemble}
+    if hasattr(recipe.ensemble, "learner"):
+        plugins[f"ensemble.meta={recipe.ensemble.meta}"] = recipe.ensemble.learner()
+    for member in (member for pool in recipe.pools for member in pool):
+        is_custom = member.learner_name == "custom"
+        name = type(member.learner).__name__ if is_custom else f"model={member.learner_name}"
+        plugins[name] = member.learner
+    for (name, plugin), layer in product(plugins.items(), target.layers):
+        require_suited(name, plugin, layer.regression)
+    return settings | {"metric": metric}, replace(recipe, metric=metric)
 
 
 def check_data(

@@ -44,11 +44,17 @@ class Calibration:
 
 
 def moved(scores: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Where scores would lie, were scores like `before` spread like `after`. Each column alone."""
-    values, places = _log_odds(scores), np.linspace(0, 1, _QUANTILES)
-    old, new = (np.quantile(_log_odds(each), places, axis=0) for each in (before, after))
+    """`moved_values` for probabilities."""
+    return _probability(moved_values(*map(_log_odds, (scores, before, after))))
+
+
+def moved_values(values: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Where values would lie, were values like `before` spread like `after`. Each column alone."""
+    old, new = (
+        np.quantile(each, np.linspace(0, 1, _QUANTILES), axis=0) for each in (before, after)
+    )
     inside = [np.interp(*each) for each in zip(values.T, old.T, new.T, strict=True)]
-    return _probability(np.column_stack(inside) + values - np.clip(values, old[0], old[-1]))
+    return np.asarray(np.column_stack(inside) + values - np.clip(values, old[0], old[-1]))
 
 
 def _probability(log_odds: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from epiframe.core.labels import as_given, code_labels
 from epiframe.core.places import NOWHERE, Place, Places
 from epiframe.core.rows import Row, part_names, part_prefixes
 from epiframe.core.sequences import Sequences, bounds_of
+from epiframe.core.target import Classes, Target
 from epiframe.core.texts import beside, factorized, objects, repeated
 from epiframe.errors import EpiframeError, RowError, SequenceError
 
@@ -39,6 +40,7 @@ _BLANKS: dict[str, Any] = {
 # The mappings from the user's names to columns, and what stands in a gap.
 _TABLES = {"numbers": np.array([np.nan]), "categories": objects([""]), "others": objects([""])}
 _AT_ONCE = 1 << 14
+_NO_TARGET = Classes(())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +55,7 @@ class Examples:
     lines: np.ndarray  # -1 where the origin is whole
     row_numbers: np.ndarray  # positions in the input, from 0
     label_texts: np.ndarray  # as they were written; None where there are none
-    labels: np.ndarray  # indexing `classes`; -1 where there are none
+    labels: np.ndarray  # indexing `classes`, or measurements; -1 where there are none
     group_texts: np.ndarray  # empty for a row that is in none of the user's groups
     is_test: np.ndarray  # the data set's own test rows
     is_training: np.ndarray  # only where the file itself marks a row so
@@ -63,7 +65,7 @@ class Examples:
     numbers: Mapping[str, np.ndarray] = field(default_factory=dict)  # NaN in a gap
     categories: Mapping[str, np.ndarray] = field(default_factory=dict)  # text; empty in a gap
     others: Mapping[str, np.ndarray] = field(default_factory=dict)  # the user's columns, as text
-    classes: tuple[str, ...] = ()
+    target: Target = _NO_TARGET  # what the labels are
     artifacts: Mapping[str, str] = field(default_factory=dict)  # file name -> text, for the run
 
     @classmethod
@@ -232,22 +234,33 @@ class Examples:
         rows = self.label_rows()
         code_of = dict(zip((row.label for row in rows), code_labels(rows, classes), strict=True))
         labels = np.fromiter(map(code_of.__getitem__, self.label_texts), np.int64, len(self))
-        return replace(self, labels=labels, classes=tuple(classes))
+        return replace(self, labels=labels, target=Classes(tuple(classes)))
 
     def given_labels(self) -> tuple[Any, ...]:
-        """Each class as the user wrote it."""
+        """Each class as the user wrote it. Other targets have none."""
+        if not self.classes or self.target.task != "classification":
+            return ()
         return as_given(self.classes, self.label_rows())
 
     def class_counts(self) -> dict[str, int]:
-        counts = np.bincount(self.labels, minlength=len(self.classes))
-        return dict(zip(self.classes, counts.tolist(), strict=True))
+        return self.target.counts(self.labels)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.target.names
+
+    def as_classes(self) -> "Examples":
+        """For whatever needs classes: a measurement's are its lower and its upper half."""
+        sides = self.target.sides(self.labels)
+        return replace(self, labels=sides, target=Classes(self.target.side_names))
 
     def repeats(self) -> dict[str, int]:
         """Rows that repeat an earlier one, and distinct inputs that have more than one label."""
         inputs = np.zeros(len(self), np.int64)
         for part in self.elements.T:
             inputs = np.unique(inputs * (part.max() + 1) + part, return_inverse=True)[1]
-        firsts = np.unique(self.labels * len(self) + inputs, return_index=True)[1]
+        kinds = np.unique(self.labels, return_inverse=True)[1]
+        firsts = np.unique(kinds * len(self) + inputs, return_index=True)[1]
         return {
             "repeated": len(self) - len(firsts),
             "conflicting": int((np.bincount(inputs[firsts]) > 1).sum()),
@@ -259,7 +272,7 @@ class Examples:
         for first in range(0, len(self.sequences), _AT_ONCE):
             digest.update("\n".join([*self.sequences[first : first + _AT_ONCE], ""]).encode())
         for array in (self.parts, self.labels, self.is_test):
-            digest.update(array.astype("<i8").tobytes())
+            digest.update(array.astype("<f8" if array.dtype.kind == "f" else "<i8").tobytes())
         for some in (self[first : first + _AT_ONCE] for first in range(0, len(self), _AT_ONCE)):
             if not (some.spans.shape[1] or some.numbers):
                 digest.update(b"([], None)" * len(some))
@@ -349,8 +362,10 @@ class Examples:
         texts = np.asarray(self.sequences)[self.parts.T]
         columns |= zip(part_names(self.n_parts), map(list, texts), strict=True)
         columns |= {**self.numbers, **self.categories}
-        if self.classes:
-            columns["label"] = np.array(self.given_labels())[self.labels].tolist()
+        if given := self.given_labels():
+            columns["label"] = np.array(given)[self.labels].tolist()
+        elif self.classes:
+            columns |= self.target.label_columns(self.labels)
         others = {name: own for name, own in self.others.items() if name not in columns}
         return pd.DataFrame(beside(columns, others))
 

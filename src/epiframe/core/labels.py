@@ -48,11 +48,15 @@ def as_given(names: Sequence[str], rows: Sequence[Row] = ()) -> tuple[Any, ...]:
     return tuple(texts)
 
 
+def is_missing(label: object) -> bool:
+    return label is None or str(label).strip().casefold() in _MISSING
+
+
 def _spellings(rows: Sequence[Row]) -> dict[str, Row]:
     """The first row under each distinct label."""
     first_rows: dict[str, Row] = {}
     for row in {row.label: row for row in reversed(rows)}.values():
-        if row.label is None or label_key(row.label) in _MISSING:
+        if is_missing(row.label):
             found = f" (it says '{row.label}')" if row.label else ""
             raise EpiframeError(f"{row.where} has no label{found}. Label or remove it.")
         first_rows[label_key(row.label)] = row
@@ -77,7 +81,7 @@ def find_classes(rows: Sequence[Row], positive_label: object = None) -> tuple[st
     if len(keys) > MOST_CLASSES:
         raise EpiframeError(
             f"{file} has {len(keys):,} different labels ({', '.join(names[:3])}, ...), and the "
-            f"limit is {MOST_CLASSES}. Labels are classes, not ids or measurements."
+            f"limit is {MOST_CLASSES}. If they are measurements, set dataset.task=regression."
         )
     positive = None if positive_label is None else label_key(positive_label)
     if binary and (positive is None or positive in _YES):

@@ -30,7 +30,35 @@ def aupr(truth: np.ndarray, scores: np.ndarray) -> float:
     return float((np.diff(true, prepend=0) * true / (true + false)).sum() / true[-1])
 
 
-RANKING: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {"auroc": auroc, "aupr": aupr}
+def pearson(values: np.ndarray, scores: np.ndarray) -> float:
+    """0 where either is constant, as such scores say nothing."""
+    if not (len(values) and np.ptp(values) and np.ptp(scores)):
+        return 0.0
+    a, b = (each - each.mean(dtype=float) for each in (values, scores))
+    return float(np.clip((a * b).sum() / np.sqrt((a * a).sum()) / np.sqrt((b * b).sum()), -1, 1))
+
+
+def mean_ranks(values: np.ndarray) -> np.ndarray:
+    _, level, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(ties) - ties / 2)[level])
+
+
+def spearman(values: np.ndarray, scores: np.ndarray) -> float:
+    return pearson(mean_ranks(values), mean_ranks(scores))
+
+
+def rmse(values: np.ndarray, scores: np.ndarray) -> float:
+    return float(np.sqrt(np.square(values - scores).mean()))
+
+
+def r2(values: np.ndarray, scores: np.ndarray) -> float:
+    return float(1 - rmse(values, scores) ** 2 / values.var()) if np.ptp(values) else 0.0
+
+
+Metric = Callable[[np.ndarray, np.ndarray], float]
+# Those that can be the `metric`, by which the highest wins: of classes, and of a measurement.
+RANKING: dict[str, Metric] = {"auroc": auroc, "aupr": aupr}
+AGREEMENT: dict[str, Metric] = {"pearson": pearson, "spearman": spearman, "r2": r2}
 
 
 def scored_classes(labels: np.ndarray, classes: int) -> list[int]:
@@ -39,7 +67,9 @@ def scored_classes(labels: np.ndarray, classes: int) -> list[int]:
 
 
 def ranking(name: str, labels: np.ndarray, probabilities: np.ndarray) -> float:
-    """AUROC or AUPR, macro-averaged over more than two classes; NaN if only one is present."""
+    """AUROC and AUPR are macro-averaged over more than two classes, and NaN for only one."""
+    if name in AGREEMENT:
+        return AGREEMENT[name](labels, probabilities[:, 0])
     if labels.min() == labels.max():
         return float("nan")
     classes = scored_classes(labels, probabilities.shape[1])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,20 @@ class Predictor(ABC):
 
     @abstractmethod
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        """Rows x classes, from a learner's features or an ensemble's rows x members x classes."""
+        """Rows x classes, from a learner's features or an ensemble's rows x members x classes.
+
+        A measurement has one column.
+        """
+
+
+@dataclass(eq=False)
+class Regressor(Predictor):
+    """Holds any fitted scikit-learn regressor."""
+
+    estimator: Any
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.reshape(self.estimator.predict(X), (-1, 1))
 
 
 def require_floats(name: str, array: Any, *shape: int | None) -> None:
@@ -53,8 +67,10 @@ def by_blocks(score: Callable[[np.ndarray], np.ndarray], X: np.ndarray, width: i
     return np.vstack(threads.thread_map(lambda block: score(as_matrix(block, width)), blocks))
 
 
-def from_raw_scores(scores: np.ndarray) -> np.ndarray:
-    """One column is the log-odds of the second class; more are each class's."""
+def from_raw_scores(scores: np.ndarray, regression: bool = False) -> np.ndarray:
+    """One column is a measurement, or the log-odds of the second class; more are each class's."""
+    if regression:
+        return scores
     if scores.shape[1] == 1:
         second = 1 / (1 + np.exp(np.minimum(-scores, 700)))
         return np.hstack([1 - second, second])

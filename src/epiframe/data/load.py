@@ -11,7 +11,6 @@ import numpy as np
 
 from epiframe import plugins, progress
 from epiframe.core.examples import Examples
-from epiframe.core.labels import find_classes, find_layered_classes
 from epiframe.data.activity import with_gene_groups
 from epiframe.data.datasets import listed
 from epiframe.data.delimited.header import column_named
@@ -22,6 +21,7 @@ from epiframe.data.negatives.shuffles import SHUFFLED, as_fasta, with_shuffles
 from epiframe.data.reader import numbered
 from epiframe.data.signals import Signals, filled, outline, with_signals
 from epiframe.data.source import Source, as_examples
+from epiframe.data.targets import TASKS, find_target, labelled
 from epiframe.data.tracks import named_tracks
 from epiframe.errors import EpiframeError, remedies_spelled, require_choice, require_integer
 
@@ -78,7 +78,7 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
     # A plugin that names a common key as a parameter is given its value too.
     own = {key: value for key, value in settings.items() if key in takes or key not in COMMON_KEYS}
     if "task" not in takes and common["task"] is not None:
-        require_choice("dataset.task", common["task"], ["both"])
+        require_choice("dataset.task", common["task"], TASKS)
     if "group" not in takes and common["group"] is not None:
         raise EpiframeError(
             f"dataset.group names a column, and dataset={name} has none. Give the rows as "
@@ -124,7 +124,9 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
         signals=signals,
         has_dna=dataset.n_parts > 0,
     )
-    dataset = dataset.labelled(_classes(source, dataset, common))
+    label = re.sub(r"^\d+$", r"column \g<0>", source.column_names.get("label", "label"))
+    target = find_target(dataset[~dataset.is_test], label, source.classes, common)
+    dataset = labelled(dataset, target)
     return dataset, replace(provenance, labels=dataset.given_labels())
 
 
@@ -275,19 +277,3 @@ def _widths(window: Any, parts: int) -> tuple[int, ...] | None:
     if len(widths) != parts:
         raise EpiframeError(f"dataset.window needs one length, or one for each of {parts} parts.")
     return tuple(require_integer("dataset.window", width, 1, LONGEST_WINDOW) for width in widths)
-
-
-def _classes(source: Source, dataset: Examples, common: Mapping[str, Any]) -> tuple[str, ...]:
-    rows = dataset[~dataset.is_test].label_rows()
-    if not rows:
-        raise EpiframeError("Every row is a test row, which leaves none to train on.")
-    positive, negative = common["positive_label"], common["negative_label"]
-    if negative is not None and common["task"] != "both":
-        raise EpiframeError(
-            "dataset.negative_label has no effect without dataset.task=both. "
-            "For two classes, use dataset.positive_label."
-        )
-    declared = source.classes if positive is None and negative is None else None
-    if common["task"] == "both":
-        return find_layered_classes(rows, declared or (), negative, positive)
-    return declared or find_classes(rows, positive)

@@ -14,7 +14,14 @@ class BestMember(Ensemble):
 
     most_members: ClassVar[int] = 1
 
-    def fit(self, probabilities: np.ndarray, y: np.ndarray, metric: str = "auroc") -> Self:
+    def fit(
+        self,
+        probabilities: np.ndarray,
+        y: np.ndarray,
+        metric: str = "auroc",
+        regression: bool = False,
+    ) -> Self:
+        """The metric says all that it needs of the kind of label."""
         scores = [ranking(metric, y, member) for member in probabilities.swapaxes(0, 1)]
         self.members_ = np.array([np.argmax(scores)])
         return self

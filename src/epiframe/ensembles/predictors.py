@@ -38,14 +38,17 @@ class WeightedLogs(Predictor):
 @dataclass(eq=False)
 class Stack(Predictor):
     learner: Any
-    floors: np.ndarray
+    floors: np.ndarray | None  # a measurement has none, and goes to the learner as it is
     class_weights: np.ndarray
 
     def __post_init__(self) -> None:
-        require_floats("The members' floors", self.floors, None, 1)
+        if self.floors is not None:
+            require_floats("The members' floors", self.floors, None, 1)
         require_floats("The classes' weights", self.class_weights, None)
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        if self.floors is None:
+            return np.asarray(self.learner.predict_proba(X[:, :, 0]))
         found = self.learner.predict_proba(log_odds(X, self.floors)) * self.class_weights
         return np.asarray(found / found.sum(axis=1, keepdims=True))
 

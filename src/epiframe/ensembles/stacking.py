@@ -64,21 +64,24 @@ class Stacking(Ensemble):
         sample_weight: np.ndarray | None = None,
         groups: np.ndarray | None = None,
         folds: np.ndarray | None = None,
+        regression: bool = False,
     ) -> Self:
-        self.floors_ = probability_floors(probabilities)
-        learner, weights = (
-            self.learner(),
-            np.ones(len(y)) if sample_weight is None else sample_weight,
-        )
+        learner = self.learner()
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        self.floors_ = None if regression else probability_floors(probabilities)
+        self.class_weights_ = np.ones(probabilities.shape[2])
         # Class weights would spend the fit on the rare rows that no member finds, and blur the top
         # of the ranking. So they are applied to its probabilities; only a margin needs them in it.
-        if offers(learner, DistanceBased):
-            self.class_weights_ = np.ones(probabilities.shape[2])
-        else:
+        if not (regression or offers(learner, DistanceBased)):
             self.class_weights_ = np.bincount(y, weights) / np.bincount(y)
             weights = weights / self.class_weights_[y]
+        X = (
+            probabilities[:, :, 0]
+            if self.floors_ is None
+            else log_odds(probabilities, self.floors_)
+        )
         extras = {"sample_weight": weights, "groups": groups, "folds": folds}
-        self.learner_ = fit_with(learner, log_odds(probabilities, self.floors_), y, extras)
+        self.learner_ = fit_with(learner, X, y, extras | {"regression": regression})
         return self
 
     def freeze(self) -> Stack:

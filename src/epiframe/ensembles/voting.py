@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from epiframe.core.metrics import ranking
 from epiframe.ensembles.base import Ensemble
-from epiframe.ensembles.genetic import evolve_weights
+from epiframe.ensembles.genetic import accuracy, closeness, evolve_weights
 from epiframe.ensembles.predictors import WeightedMean
 from epiframe.errors import require_integer
 
@@ -44,25 +44,25 @@ class Voting(Ensemble):
         y: np.ndarray,
         sample_weight: np.ndarray | None = None,
         metric: str = "auroc",
+        regression: bool = False,
     ) -> Self:
         members = probabilities.swapaxes(0, 1)
         self.clusters_ = np.arange(len(members))
         if self.select:
-            self.clusters_ = _cluster(members.argmax(axis=2), self.random_state)
+            calls = members[:, :, 0] > y.mean() if regression else members.argmax(axis=2)
+            self.clusters_ = _cluster(calls, self.random_state)
         scores = np.array([ranking(metric, y, member) for member in members])
         keys = [
             np.where(self.clusters_ == cluster, scores, -np.inf).argmax()
             for cluster in np.unique(self.clusters_)
         ]
         self.members_ = np.sort(keys)
-        self.weights_ = evolve_weights(
-            probabilities[:, self.members_],
-            y,
-            np.ones(len(y)) if sample_weight is None else sample_weight,
-            self.population,
-            self.generations,
-            np.random.default_rng(self.random_state),
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        fitness = (closeness if regression else accuracy)(
+            probabilities[:, self.members_], y, weights
         )
+        rng = np.random.default_rng(self.random_state)
+        self.weights_ = evolve_weights(fitness, len(keys), self.population, self.generations, rng)
         return self
 
     def freeze(self) -> WeightedMean:

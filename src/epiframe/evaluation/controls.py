@@ -111,7 +111,7 @@ class _Neighbours:
         cells = self._inner[fold.train] * _BINS + ranks.round().astype(np.int64)[level]
         held = self._tally(cells, fold.train, _INNER_FOLDS * _BINS).reshape(_INNER_FOLDS, _BINS, -1)
         counts = held.sum(axis=0)
-        totals = counts.sum(axis=0)
+        totals = np.maximum(counts.sum(axis=0), 1)
 
         def likelihood(kernel: np.ndarray) -> float:
             odds = kernel @ (counts - held) / totals + 1 / totals.sum()

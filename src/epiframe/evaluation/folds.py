@@ -54,11 +54,14 @@ def groups_by_class(groups: np.ndarray, labels: np.ndarray, classes: int) -> np.
     return np.array([len(np.unique(groups[labels == label])) for label in range(classes)])
 
 
-def inner_folds(groups: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
+def inner_folds(
+    groups: np.ndarray, strata: np.ndarray, seed: int, sides: np.ndarray | None = None
+) -> np.ndarray:
     """Folds within training rows: 5, or 3 where rows are many, or fewer where groups are few."""
+    labels = strata if sides is None else sides
     fewest_groups = (_class_counts(groups, labels)[0] > 0).sum(axis=0).min()
     for count in range(min(3 if len(labels) > _MANY_ROWS else 5, fewest_groups), 1, -1):
-        folds = deal(groups, labels, [1] * count, seed)
+        folds = deal(groups, strata, [1] * count, seed)
         in_fold = _class_counts(folds, labels)[0] > 0
         if len(in_fold) == count and (in_fold.sum(axis=0) >= 2).all():
             return folds

@@ -1,11 +1,12 @@
 """95% intervals for scores and their differences, by resampling whole groups of related rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from epiframe.core.metrics import FEWEST_GROUPS, RANKING, scored_classes
+from epiframe.core.metrics import AGREEMENT, FEWEST_GROUPS, RANKING, mean_ranks, scored_classes
+from epiframe.core.target import Classes, Target
 from epiframe.evaluation.folds import groups_by_class
 from epiframe.jit import kernel
 
@@ -14,25 +15,33 @@ _LEAST_SUPPORT = 3
 _MOST_CELLS = 1 << 22  # groups x resamples in memory at once
 
 Interval = list[float] | None
+# From how often each group is drawn, to scored columns x metrics x resamples.
+_Scorer = Callable[[np.ndarray], list[np.ndarray]]
 
 
 class Bootstrap:
     """The scores of several predictors on the same resamples, so that differences are paired."""
 
     def __init__(
-        self, labels: np.ndarray, predictors: Sequence[np.ndarray], groups: np.ndarray, seed: int
+        self,
+        labels: np.ndarray,
+        predictors: Sequence[np.ndarray],
+        groups: np.ndarray,
+        seed: int,
+        target: Target | None = None,
     ) -> None:
-        """Each predictor is its probabilities, rows x classes."""
+        """Each predictor is its outputs, rows x the target's names. By default they are classes."""
+        target = target or Classes(("",) * predictors[0].shape[1])
         distinct, groups = np.unique(groups, return_inverse=True)
         self._groups = count = len(distinct)
         # A ranking rests on two classes, and is as uncertain as the rarer one's groups are few.
-        self._support = np.sort(groups_by_class(groups, labels, predictors[0].shape[1]))[-2]
-        classes = scored_classes(labels, predictors[0].shape[1])
-        ranked = [[_rank(labels == c, p[:, c], groups) for c in classes] for p in predictors]
+        sides = target.sides(labels), len(target.side_names)
+        self._support, self._metrics = np.sort(groups_by_class(groups, *sides))[-2], target.rankings
+        scorers = [_SCORERS[self._metrics](labels, outputs, groups) for outputs in predictors]
         rng, blocks = np.random.default_rng(seed), []
         for block in np.array_split(range(RESAMPLES), count * RESAMPLES // _MOST_CELLS + 1):
             times = _tally(rng.integers(count, size=(len(block), count), dtype=np.int32))
-            blocks.append([[_areas(*each, times) for each in by_class] for by_class in ranked])
+            blocks.append([scorer(times) for scorer in scorers])
         # Predictors x metrics x resamples. A resample is averaged over the classes that it holds.
         self._scores = np.ma.masked_invalid(np.concatenate(blocks, axis=-1)).mean(axis=1)
 
@@ -42,12 +51,40 @@ class Bootstrap:
         The percentiles are widened as Student's t widens the normal: plain ones are too narrow
         for few groups.
         """
-        scores, count = self._scores[:, [*RANKING].index(metric)], self._support
+        scores, count = self._scores[:, self._metrics.index(metric)], self._support
         found = (scores[predictor] - (0 if minus is None else scores[minus])).compressed()
         if self._groups < FEWEST_GROUPS or count < _LEAST_SUPPORT:
             return None
         tail = ndtr(stdtrit(count - 1, 0.025) * np.sqrt(count / (count - 1)))
         return [float(bound) for bound in np.quantile(found, [tail, 1 - tail])]
+
+
+def _of_classes(labels: np.ndarray, outputs: np.ndarray, groups: np.ndarray) -> _Scorer:
+    classes = scored_classes(labels, outputs.shape[1])
+    ranked = [_rank(labels == c, outputs[:, c], groups) for c in classes]
+    return lambda times: [_areas(*each, times) for each in ranked]
+
+
+def _of_measurement(labels: np.ndarray, outputs: np.ndarray, groups: np.ndarray) -> _Scorer:
+    """From each group's sums. Rows keep the ranks that they have among all."""
+    moments = []
+    for a, b in ((labels, outputs[:, 0]), (mean_ranks(labels), mean_ranks(outputs[:, 0]))):
+        x, y = a - a.mean(), (b - b.mean()) * (np.ptp(b) > 0)
+        moments += [x, y, x * x, y * y, x * y, np.square(a - b)]
+    sums = np.array([np.bincount(groups, each) for each in (*moments, None)])
+
+    def scores(times: np.ndarray) -> list[np.ndarray]:
+        *totals, rows = sums[:, : len(times)] @ times[: sums.shape[1]]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            x, y, xx, yy, xy, errors = np.reshape(totals / rows, (2, 6, -1)).swapaxes(0, 1)
+            spread = np.sqrt(np.maximum((xx - x * x) * (yy - y * y), 0))
+            correlations = (xy - x * y) / np.where(spread > 0, spread, np.inf)
+            return [np.vstack([correlations, 1 - errors[0] / (xx - x * x)[0]])]
+
+    return scores
+
+
+_SCORERS = {tuple(RANKING): _of_classes, tuple(AGREEMENT): _of_measurement}
 
 
 def _rank(truth: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -63,8 +63,8 @@ class Split:
                 "split=chromosome. A test set must not be a copy of the training set."
             )
         for fold in plan.folds:
-            _require_every_class(dataset, fold.train, "training")
-        _require_every_class(dataset, plan.tested, "test")
+            planner.require_every_side(fold.train, "training")
+        planner.require_every_side(plan.tested, "test")
         if plan.leave_one_out:
             crossed = (np.bincount(relations.groups[plan.final]) > 1)[relations.groups[plan.final]]
         else:
@@ -85,6 +85,7 @@ class _Planner:
             np.flatnonzero(dataset.is_test),
         )
         self.each_row = np.arange(len(dataset))
+        self.sides, self.names = dataset.target.sides(dataset.labels), dataset.target.side_names
 
     def grouped(self) -> Plan:
         groups = self.relations.groups
@@ -150,8 +151,18 @@ class _Planner:
         return Plan([fold], fold.train, self.relations.groups, ", ".join(names))
 
     def _units_by_class(self, units: np.ndarray) -> np.ndarray:
-        labels = self.dataset.labels[self.train]
-        return groups_by_class(units[self.train], labels, len(self.dataset.classes))
+        return groups_by_class(units[self.train], self.sides[self.train], len(self.names))
+
+    def _rows_by_class(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount((own := self.sides[rows])[own >= 0], minlength=len(self.names))
+
+    def require_every_side(self, rows: np.ndarray, role: str) -> None:
+        if not (counts := self._rows_by_class(rows)).all():
+            raise EpiframeError(
+                f"The split leaves no {role} row of class '{self.names[counts.argmin()]}'. Add "
+                "rows of that class that are unrelated to the others; a test set must not be a "
+                "copy of the training set."
+            )
 
     def _most_folds(self, units: np.ndarray) -> int:
         return int(np.clip(self._units_by_class(units).min(), 2, FALLBACK_FOLDS))
@@ -165,11 +176,11 @@ class _Planner:
         fall_back: bool = True,
     ) -> Plan:
         """Hold out whole units: one share of them, or each of `folds` in turn."""
-        rows, labels, share = self.train, self.dataset.labels[self.train], self.split.share
-        reason = ""
+        rows, share, reason = self.train, self.split.share, ""
+        labels = self.dataset.target.strata(self.dataset.labels[rows])
         if folds is None:
             held = deal(units[rows], labels, [1 - share, share], self.seed) == 1
-            scarcest = np.bincount(labels[held], minlength=len(self.dataset.classes)).min()
+            scarcest = self._rows_by_class(rows[held]).min()
             if scarcest >= (ENOUGH_TO_TEST if fall_back else 1):
                 text = f"{held.mean():.0%} of the rows, chosen as whole {unit_name}"
                 text = f"a random {held.mean():.0%} of the rows" if unit_name == "rows" else text
@@ -179,11 +190,14 @@ class _Planner:
         counts = self._units_by_class(units)
         if counts.min() < folds:
             remedy = "Add rows, check that class's label for a slip, or set a smaller split.folds."
-            if units is self.relations.groups and (labels == counts.argmin()).sum() >= folds:
+            if (
+                units is self.relations.groups
+                and self._rows_by_class(rows)[counts.argmin()] >= folds
+            ):
                 remedy = self._why_related()
             raise EpiframeError(
                 f"Too few {unit_name} for {folds} folds: class "
-                f"'{self.dataset.classes[counts.argmin()]}' has {counts.min()}. {remedy}"
+                f"'{self.names[counts.argmin()]}' has {counts.min()}. {remedy}"
             )
         fold_of_row = deal(units[rows], labels, [1] * folds, self.seed)
         parts = [
@@ -200,12 +214,3 @@ class _Planner:
             "unrelated elements. If you only need to predict new variants of these same elements, "
             "use split=random, whose scores hold for nothing else."
         )
-
-
-def _require_every_class(dataset: Examples, rows: np.ndarray, side: str) -> None:
-    for name, count in dataset[rows].class_counts().items():
-        if not count:
-            raise EpiframeError(
-                f"The split leaves no {side} row of class '{name}'. Add rows of that class that "
-                "are unrelated to the others; a test set must not be a copy of the training set."
-            )

@@ -9,7 +9,7 @@ import numpy as np
 from epiframe import cluster, threads
 from epiframe.cache import Cache
 from epiframe.config.balance import shifted_copies
-from epiframe.config.checks import check_data, check_recipe, check_settings, served_by
+from epiframe.config.checks import check_data, check_recipe, check_settings, served_by, suited
 from epiframe.config.compose import Settings
 from epiframe.config.overrides import key_of
 from epiframe.config.plugin_configs import NAME
@@ -43,6 +43,7 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
         with stopwatch("total"), cluster.connected(settings["cluster"]):
             with stopwatch("load"):
                 dataset, provenance = _read(settings, folder)
+                settings, recipe = suited(settings, recipe, dataset.target)
                 recipe = served_by(dataset, recipe)
                 kinds = column_of(dataset, str(by)) if (by := settings["scores_by"]) else None
             with stopwatch("split"), task("Finding related rows"):

@@ -181,8 +181,8 @@ def _job(
     folder = Path(hydra.sweep.dir) / str(hydra.sweep.subdir)
     if (folder / METRICS).exists():
         progress.note(f"{folder} is finished already.")
-        return Run.read(folder).metrics["validation"][settings["metric"]]
+        return (run := Run.read(folder)).metrics["validation"][run.metric]
     settings["n_jobs"] = share or settings["n_jobs"]
     with watcher() as show:
         show(result := run_experiment(settings, arguments, folder))
-    return result.metrics["validation"][settings["metric"]]
+    return result.metrics["validation"][result.metrics["metric"]]

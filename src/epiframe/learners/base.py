@@ -34,20 +34,39 @@ class Learner(ClassifierMixin, BaseEstimator):
     def _frozen(self) -> Any:
         return self.freeze()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._fit(*self._checked(X, y, sample_weight))
+    @property
+    def _regresses(self) -> bool:
+        return len(self.classes_) == 1
+
+    @property
+    def _raw_scores(self) -> int:
+        """How many a row has. Two classes need only one."""
+        return len(self.classes_) if len(self.classes_) > 2 else 1
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, regression: bool = False) -> Self:
+        """With `regression`, y is a standardised measurement, and `predict_proba` one column."""
+        self._fit(*self._checked(X, y, sample_weight, regression))
         self._frozen = self.freeze()
         return self
 
-    def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, ...]:
-        """The matrix, the labels as 0, 1, ... and the weights."""
+    def _checked(
+        self, X: Any, y: Any, sample_weight: Any, regression: bool
+    ) -> tuple[np.ndarray, ...]:
+        """The matrix, the labels and the weights."""
         X, y = validate_data(self, X, y, dtype=self._floats, order="C")
+        weights = checked_weights(sample_weight, len(X))
+        return X, self._coded(y, weights, regression), weights
+
+    def _coded(self, y: np.ndarray, weights: np.ndarray, regression: bool) -> np.ndarray:
+        """Classes as 0, 1, ... A measurement counts as one class, as it has one column."""
+        if regression:
+            self.classes_ = np.zeros(1)
+            return np.asarray_chkfinite(y, float)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weights = checked_weights(sample_weight, len(X))
         if len(np.unique(codes[weights > 0])) < 2:
             raise EpiframeError("The labels have one class only.")
-        return X, codes, weights
+        return codes
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._checked_rows(X)
@@ -58,8 +77,8 @@ class Learner(ClassifierMixin, BaseEstimator):
         return np.asarray(validate_data(self, X, dtype=self._floats, order="C", reset=False))
 
     def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        found = self.predict_proba(X)
+        return np.asarray(found[:, 0] if self._regresses else self.classes_[found.argmax(axis=1)])
 
     def check_state(self) -> None:
         """Raise if attributes read from a file do not make a working model."""

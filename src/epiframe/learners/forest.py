@@ -13,7 +13,7 @@ from epiframe.learners.base import Learner
 from epiframe.learners.trees.bags import draw_rows
 from epiframe.learners.trees.bins import bin_columns
 from epiframe.learners.trees.cascade import Cascade
-from epiframe.learners.trees.growth import Rules, grow_forests
+from epiframe.learners.trees.growth import Rules, as_shares, grow_forests
 
 
 @dataclass(eq=False, repr=False)
@@ -38,9 +38,11 @@ class RandomForest(Learner):
         require_integer("n_estimators", self.n_estimators, 1)
         draw, random = partial(draw_rows, weights), check_random_state(self.random_state)
         rules = Rules(self.max_features, self.min_samples_leaf, self.max_depth)
+        y, self.span_ = as_shares(y)
         self.trees_, _ = grow_forests(
             bin_columns(X), y, draw, rules, [False], self.n_estimators, random
         )
 
     def freeze(self) -> Cascade:
-        return Cascade([self.trees_], 1, self.n_features_in_, len(self.classes_))
+        span = self.span_ if self._regresses else None
+        return Cascade([self.trees_], 1, self.n_features_in_, max(2, len(self.classes_)), span)

@@ -38,10 +38,9 @@ class LightGBM(Learner):
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         import lightgbm  # prediction does without it
 
-        classes = len(self.classes_)
         params = self.get_params() | {
-            "objective": "binary" if classes == 2 else "multiclass",
-            "num_class": 1 if classes == 2 else classes,
+            "objective": {1: "regression", 2: "binary"}.get(len(self.classes_), "multiclass"),
+            "num_class": self._raw_scores,
             "colsample_bytree": column_share(self.colsample_bytree, X.shape[1]),
             "subsample_freq": 1,
             # LightGBM's floor of rows in a leaf would leave a tiny data set with no split.
@@ -60,5 +59,5 @@ class LightGBM(Learner):
         self.model_text_ = booster.model_to_string()
 
     def freeze(self) -> Boosted:
-        outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
-        return read_lightgbm(self.model_text_, outputs, self.n_features_in_)
+        shape = self._raw_scores, self.n_features_in_
+        return read_lightgbm(self.model_text_, *shape, self._regresses)

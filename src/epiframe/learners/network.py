@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 from epiframe.core.protocols import Space
@@ -31,12 +31,15 @@ class _Network(Learner):
         return np.asarray(scaler.transform(X))
 
     def freeze(self) -> Perceptron:
-        return Perceptron(self.means_, self.scales_, self.weights_, self.biases_)
+        return Perceptron(self.means_, self.scales_, self.weights_, self.biases_, self._regresses)
 
 
 @dataclass(eq=False, repr=False)
 class Logistic(_Network):
-    """Logistic regression with an L2 penalty. By default C is 1 over the number of columns."""
+    """Logistic regression with an L2 penalty, or for a measurement ridge regression.
+
+    By default C is 1 over the number of columns.
+    """
 
     C: float | None = None
     max_iter: int = 1000
@@ -47,11 +50,12 @@ class Logistic(_Network):
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         C = 1 / X.shape[1] if self.C is None else require_number("model.C", self.C, 1e-12)
         # Scaling the weights is the same as setting C, which scikit-learn 1.10 renames.
-        fitted = LogisticRegression(max_iter=self.max_iter).fit(
-            self._standardise(X), y, C * weights
-        )
+        # The logistic loss curves a quarter as much as the squared error, so C means the same.
+        model = Ridge(4.0) if self._regresses else LogisticRegression(max_iter=self.max_iter)
+        fitted = model.fit(self._standardise(X), y, C * weights)
         self.n_iter_ = fitted.n_iter_
-        self.weights_, self.biases_ = [fitted.coef_.T], [fitted.intercept_]
+        self.weights_ = [np.atleast_2d(fitted.coef_).T]
+        self.biases_ = [np.atleast_1d(fitted.intercept_)]
 
 
 @dataclass(eq=False, repr=False)
@@ -76,8 +80,8 @@ class MLP(_Network):
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         batch = int(np.clip(len(X) // 16, 1, 200))  # small data still gets 16 steps an epoch
-        fitted = MLPClassifier(
-            (self.hidden,),
+        fitted = (MLPRegressor if self._regresses else MLPClassifier)(
+            hidden_layer_sizes=(self.hidden,),
             alpha=self.alpha * batch / 200,  # scikit-learn divides it by the batch's size
             batch_size=batch,
             learning_rate_init=self.learning_rate,

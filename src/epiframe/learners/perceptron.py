@@ -16,6 +16,7 @@ class Perceptron(Predictor):
     scales: np.ndarray
     weights: list[np.ndarray]
     biases: list[np.ndarray]
+    regression: bool = False
 
     def __post_init__(self) -> None:
         require_floats("The means", self.means, None)
@@ -27,7 +28,7 @@ class Perceptron(Predictor):
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         with threads.single_threaded_libraries():
-            return from_raw_scores(by_blocks(self._raw_scores, X, len(self.means)))
+            return from_raw_scores(by_blocks(self._raw_scores, X, len(self.means)), self.regression)
 
     def _raw_scores(self, block: np.ndarray) -> np.ndarray:
         values = (block - self.means) @ self._scaled_weights + self.biases[0]

@@ -4,7 +4,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from epiframe.core.sequences import Sequences
@@ -24,22 +23,27 @@ class SequenceLearner(Learner):
     def _fit_parts(
         self, parts: list[Sequences], y: np.ndarray, weights: np.ndarray, both_strands: bool
     ) -> None:
-        """The labels are 0, 1, ... The weights include the classes'."""
+        """The labels are 0, 1, ... or a measurement. The weights include the classes'."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, both_strands: bool = False) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        both_strands: bool = False,
+        *,
+        regression: bool = False,
+    ) -> Self:
         """With `both_strands`, a sequence and its reverse complement get the same score."""
         parts, y = as_parts(X), column_or_1d(y)
         if len(y) != len(parts[0]) or not len(y):
             raise EpiframeError(f"There are {len(parts[0]):,} rows and {len(y):,} labels.")
         if self.reverse_complement not in (None, True, False):
             raise EpiframeError("model.reverse_complement must be true, false or null.")
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        by_class = compute_sample_weight(self.class_weight, y)
+        by_class = 1 if regression else compute_sample_weight(self.class_weight, y)
         weights = checked_weights(by_class * checked_weights(sample_weight, len(y)), len(y))
-        if len(np.unique(codes[weights > 0])) < 2:
-            raise EpiframeError("The labels have one class only.")
+        codes = self._coded(y, weights, regression)
         self.n_parts_ = len(parts)
         self._fit_parts(parts, codes, weights, bool(both_strands or self.reverse_complement))
         self._frozen = self.freeze()

@@ -13,6 +13,8 @@ from epiframe.errors import EpiframeError
 from epiframe.learners.base import ROWS_A_BIN, Learner, booster_threads, column_share
 from epiframe.learners.trees.boosted import Boosted, read_xgboost
 
+_OBJECTIVES = {1: "reg:squarederror", 2: "binary:logistic"}  # by the number of columns
+
 
 @dataclass(eq=False, repr=False)
 class XGBoost(Learner):
@@ -42,11 +44,12 @@ class XGBoost(Learner):
         if self.device != "cpu":
             _require(self.device)
         params = self.get_params() | {
-            "objective": "binary:logistic" if classes == 2 else "multi:softprob",
-            "num_class": 0 if classes == 2 else classes,
+            "objective": _OBJECTIVES.get(classes, "multi:softprob"),
+            "num_class": classes if classes > 2 else 0,
             "colsample_bytree": column_share(self.colsample_bytree, X.shape[1]),
             # A row weighs at most a quarter, so a tiny data set could otherwise have no split.
-            "min_child_weight": min(self.min_child_weight, len(X) / 40),
+            # Under the squared error it weighs one, and a leaf should still hold as many rows.
+            "min_child_weight": min(self.min_child_weight, len(X) / 40) * 4**self._regresses,
             "nthread": booster_threads(X),
             "verbosity": 0,
         }
@@ -61,8 +64,8 @@ class XGBoost(Learner):
         self.model_bytes_ = np.frombuffer(booster.save_raw("ubj"), np.uint8)
 
     def freeze(self) -> Boosted:
-        outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
-        return read_xgboost(self.model_bytes_.tobytes(), outputs, self.n_features_in_)
+        shape = self._raw_scores, self.n_features_in_
+        return read_xgboost(self.model_bytes_.tobytes(), *shape, self._regresses)
 
 
 @cache

@@ -1,11 +1,12 @@
 """The one rule by which a model's outputs become a score and a call."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from epiframe import progress
-from epiframe.core.target import Target
+from epiframe.core.target import Classes, Target
 from epiframe.errors import EpiframeError, Remedy, require_choice
 
 DEFAULT_FPR = 0.01
@@ -35,6 +36,11 @@ class Calling:
         index = _background_class(target, background)
         if threshold is None:
             threshold = _threshold_at(target, index, DEFAULT_FPR if fpr is None else fpr, strands)
+        low, high = target.score_range
+        if not low <= threshold <= np.nextafter(high, np.inf):
+            raise EpiframeError(
+                f"This model's scores, and so a threshold, are {low:g} to {high:g}."
+            )
         return cls(target, index, threshold)
 
     @classmethod
@@ -49,7 +55,7 @@ class Calling:
 
     @property
     def background_name(self) -> str | None:
-        return None if self.background is None else self.target.names[self.background]
+        return None if self.background is None else self.target.call_names[self.background]
 
     @property
     def false_positive_rate(self) -> float | None:
@@ -64,13 +70,10 @@ class Calling:
         if self.threshold is not None:
             return self.threshold
         first, *later = self.target.layers
-        return None if later and first.calibration else first.threshold
+        return None if later and cast(Classes, first).calibration else first.threshold
 
     def scores(self, outputs: np.ndarray) -> np.ndarray:
-        """The probability of not being background."""
-        if self.background is None:
-            return np.asarray(outputs.max(axis=1))
-        return 1 - outputs[:, self.background]
+        return self.target.call_scores(outputs, self.background)
 
     def classes(self, outputs: np.ndarray) -> np.ndarray:
         scores = self.scores(outputs)
@@ -87,7 +90,7 @@ class Calling:
 
 def _background_class(target: Target, name: str | None) -> int:
     if target.background is not None:
-        if name not in (None, own := target.names[target.background]):
+        if name not in (None, own := target.call_names[target.background]):
             raise EpiframeError(f"This model's background class is always '{own}'.")
         return target.background
     if name is None:
@@ -103,10 +106,10 @@ def _threshold_at(target: Target, background: int, fpr: float, strands: int) -> 
     """The lowest score that at most `fpr` of the background would reach, on either strand."""
     scores = target.layers[0].false_alarms[background]
     if fpr == 1:
-        return 0.0
+        return target.score_range[0]
     if not (allowed := int(fpr / strands * len(scores) + 1e-9)):
         progress.note(
             f"The model's {len(scores):,} validation negatives are too few to measure a "
             f"false-positive rate of {fpr:g}, so calls must score above all of them."
         )
-    return float(np.nextafter(scores[-allowed - 1], 2))
+    return float(np.nextafter(scores[-allowed - 1], np.inf))

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
-from epiframe.core.target import Classes, Target, joined
+from epiframe.core.target import Classes, Layers, Question, Target
 from epiframe.encoders.features import Features
 
 
@@ -49,7 +49,7 @@ def plain_scorer(features: Features, rows: Examples) -> Scorer:
 class Committee:
     members: list[FittedMember]
     ensemble: Any
-    target: Classes
+    target: Question
 
     @property
     def layers(self) -> list["Committee"]:
@@ -71,7 +71,8 @@ class TwoLayers:
 
     @property
     def target(self) -> Target:
-        return joined([layer.target for layer in self.layers])
+        first, second = (cast(Classes, layer.target) for layer in self.layers)
+        return Layers((first.names[0], *second.names), first, second)
 
     def predict_proba(self, scorer: Scorer) -> np.ndarray:
         return self.target.join([layer.predict_proba(scorer) for layer in self.layers])

@@ -130,8 +130,8 @@ class Model(Estimator):
         )
 
     def predict(self, sequences: Any, tracks: Tracks = None) -> np.ndarray:
-        """Labels as they were given for training, by the rule that `target.rule()` states."""
-        return np.asarray(self.labels[self.predictor.decide(self._outputs_for(sequences, tracks))])
+        """Measurements, or labels as they were given, by the rule that `target.rule()` states."""
+        return self.target.answers(self._outputs_for(sequences, tracks), self.labels)
 
     def _outputs_for(self, sequences: Any, tracks: Tracks) -> np.ndarray:
         if not is_frame(sequences):

@@ -26,6 +26,8 @@ STORED = {
     "member": "epiframe.model.committee:FittedMember",
     "unencoded": "epiframe.encoders.features:Unencoded",
     "classes": "epiframe.core.target:Classes",
+    "measurement": "epiframe.core.measurement:Measurement",
+    "regressor": "epiframe.core.predictor:Regressor",
     "calibration": "epiframe.core.calibration:Calibration",
     "sketch": "epiframe.evaluation.related.sketch:Sketch",
     "territory": "epiframe.evaluation.related.territory:Territory",

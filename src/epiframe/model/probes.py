@@ -13,7 +13,6 @@ import numpy as np
 
 from epiframe import threads
 from epiframe.core.examples import Examples
-from epiframe.core.predictor import from_raw_scores
 from epiframe.core.rows import Place, Row
 from epiframe.core.texts import repeated
 from epiframe.encoders.features import Features, Unencoded
@@ -128,5 +127,6 @@ def _feature_sums(member: FittedMember, features: Features, rows: Examples) -> n
 
 def _combined(layer: Committee) -> np.ndarray:
     shape = len(layer.members), _ROWS, len(layer.target.names)
-    scores = 4 * _scattered(int(np.prod(shape))).reshape(shape)
-    return layer.predict_proba(lambda member: from_raw_scores(scores[layer.members.index(member)]))
+    scores = np.exp(4 * _scattered(int(np.prod(shape))).reshape(shape) - 4)
+    outputs = dict(zip(layer.members, map(layer.target.normalised, scores), strict=True))
+    return layer.predict_proba(outputs.__getitem__)

@@ -12,6 +12,7 @@ BLUE, GREY, _GUIDE = "#0b5cad", "#7b8794", "#aab2bd"
 _COLOURS = (BLUE, "#d55e00", "#00875f", "#b5548a", "#b07c00", "#3d9bd1", "#222", GREY)
 _DASHES = ("none", "6 3", "2 2", "8 3 2 3", "4 4", "10 3", "1 3")
 _PALEST, _DARKEST = np.array([240, 246, 252]), np.array([8, 64, 129])
+_FEW_DOTS = 150
 
 Points = tuple[Any, Any]
 
@@ -36,12 +37,13 @@ def lines(
         name: {"stroke": colour, "stroke_width": 1.6 if n else 2.4, "stroke_dasharray": dashes}
         for n, (name, colour, dashes) in enumerate(zip(series, cycle(_COLOURS), cycle(_DASHES)))
     }
+    look = (3, BLUE, 0.6) if len(dots[0]) <= _FEW_DOTS else (1.6, GREY, 0.4)
+    for cx, cy in zip(x(dots[0]), y(dots[1]), strict=True):
+        canvas.add("circle", cx=cx, cy=cy, r=look[0], fill=look[1], fill_opacity=look[2])
     if guide:
         canvas.line(x([0, 1]), y(guide), _GUIDE)
     for name, points in reversed([*series.items()]):
         canvas.line(x(points[0]), y(points[1]), **styles[name])
-    for cx, cy in zip(x(dots[0]), y(dots[1]), strict=True):
-        canvas.add("circle", cx=cx, cy=cy, r=3, fill=BLUE, fill_opacity=0.6)
     if guide_name:
         styles[guide_name] = {"stroke": _GUIDE}
     _legend(canvas, bottom + 52, heading, styles)

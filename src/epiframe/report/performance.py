@@ -1,17 +1,18 @@
 """The report's figures of the test rows: the controls, curves, calibration and confusion."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from epiframe.core.metrics import auroc, curve, scored_classes
 from epiframe.model.committee import Predictions
 from epiframe.report import charts
+from epiframe.report.agreement import agreement
 from epiframe.report.page import Figure, Section, Table
 from epiframe.runs.against_controls import ControlComparison
-from epiframe.runs.wording import HEADINGS, control_name, control_table
+from epiframe.runs.wording import HEADINGS, control_name, control_table, side_by_side
 
 _STEPS = np.linspace(0, 1, 201)
 _CALIBRATION_BINS, _LEAST_IN_BIN = 10, 20
@@ -24,36 +25,59 @@ def performance(
     section: Mapping[str, Any],
     metrics: Mapping[str, Any],
 ) -> Section:
-    metric, classes, model = metrics["metric"], comparison.classes, comparison.model
-    task = (
-        f"{classes[1]} against {classes[0]}" if model.target.positive else f"{len(classes)} classes"
+    metric, model = section.get("metric", metrics["metric"]), comparison.model
+    data = metrics["data"]
+    data = data["name"] + f" ({data['nature']})" * (data["nature"] in ("simulated", "decoy"))
+    view = _VIEWS[model.target.task](
+        comparison, section, f"{data}: {{}}, {len(model.labels):,} test rows"
     )
-    title = f"{subject.capitalize()} and its controls" + f": {task}" * ("layers" in metrics)
+    title = f"{subject.capitalize()} and its controls" + f": {view.task}" * ("layers" in metrics)
     caption = "A control knows one simple thing about a row, and has the model's training rows."
     if section["intervals"][metric]:
         caption += " Intervals resample whole groups of related test rows."
-    if not model.target.positive:
-        caption += " Scores and curves are the mean over classes, each against the rest."
-    data = metrics["data"]
-    data = data["name"] + f" ({data['nature']})" * (data["nature"] in ("simulated", "decoy"))
-    heading = f"{data}: {task}, {len(model.labels):,} test rows"
-    figures = [
-        *_curves(comparison, section, heading),
-        _intervals(section, metric),
-        _calibration(model),
-    ]
+    sides = {side: section[side] for side in ("validation", "test")}
+    sides |= {f"test, fold {n}": fold for n, fold in enumerate(section.get("folds", ()), start=1)}
+    advice = "Validation is out-of-fold on the training rows: choose among runs by it alone."
+    return Section(
+        title,
+        (),
+        [Table(control_table(subject, section, metric), caption + view.caption)],
+        [*view.figures[:2], _intervals(section, metric), *view.figures[2:]],
+        [Table(side_by_side(sides), advice), *view.details],
+    )
+
+
+class _View(NamedTuple):
+    """What depends on the kind of label."""
+
+    task: str
+    figures: list[Figure]
+    caption: str = ""
+    details: Sequence[Table] = ()
+
+
+def _of_classes(comparison: ControlComparison, section: Mapping[str, Any], heading: str) -> _View:
+    classes, model = comparison.classes, comparison.model
+    task = (
+        f"{classes[1]} against {classes[0]}" if model.target.positive else f"{len(classes)} classes"
+    )
+    figures = [*_curves(comparison, section, heading.replace("{}", task)), _calibration(model)]
     if len(classes) <= _MOST_CLASSES_DRAWN:
         figures.append(_confusion(model, classes))
-    sides = [[side, *map(section[side].get, HEADINGS)] for side in ("validation", "test")]
-    folds = enumerate(section.get("folds", ()), start=1)
-    sides += [[f"test, fold {number}", *map(fold.get, HEADINGS)] for number, fold in folds]
-    advice = "Validation is out-of-fold on the training rows: choose among runs by it alone."
-    details = [Table([["", *HEADINGS.values()], *sides], advice)]
-    if not model.target.positive:
-        details.append(_by_class(model, classes))
-    return Section(
-        title, (), [Table(control_table(subject, section, metric), caption)], figures, details
-    )
+    if model.target.positive:
+        return _View(task, figures)
+    caption = " Scores and curves are the mean over classes, each against the rest."
+    return _View(task, figures, caption, [_by_class(model, classes)])
+
+
+def _of_measurement(
+    comparison: ControlComparison, section: Mapping[str, Any], heading: str
+) -> _View:
+    (name,) = comparison.classes
+    return _View(name, agreement(comparison.model, section["test"], heading.replace("{}", name)))
+
+
+_VIEWS = {"classification": _of_classes, "regression": _of_measurement}
 
 
 def _curves(

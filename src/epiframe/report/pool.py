@@ -56,8 +56,7 @@ def _table(ranked: Sequence[MemberReport]) -> Table:
     rows = [
         {
             "member": report.member.name,
-            "AUROC": report.validation["auroc"],
-            "AUPR": report.validation["aupr"],
+            **{HEADINGS[name]: value for name, value in [*report.validation.items()][:2]},
             "used": "yes" if report.used else "no",
             **report.details,
             "seconds": f"{sum(report.seconds.values()):.1f}",

@@ -76,7 +76,7 @@ def _data(
         notes.append(f"{len(np.unique(indices)):,} distinct {name}s of {span} bases.")
     notes.append(f"{len(np.unique(plan.related)):,} groups of related rows.")
     caption = f"Rows. The data's SHA-256 is {metrics['data']['sha256']}."
-    figures = []
+    figures, dataset = [], dataset.as_classes()
     for key, columns in measured.items() if len(dataset.classes) <= _MOST_CLASSES_DRAWN else ():
         for part, values in zip(parts, columns.T, strict=False):
             whose = f" of the {part}" * (columns.shape[1] > 1)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from epiframe.core.examples import Examples
-from epiframe.core.metrics import RANKING, ranking
+from epiframe.core.target import Target
 from epiframe.evaluation.controls import control_probabilities
 from epiframe.evaluation.intervals import Bootstrap, Interval
 from epiframe.evaluation.related.nearest import Nearest
@@ -25,13 +25,15 @@ class ControlComparison:
 
     def metrics(self, metric: str, seed: int) -> dict[str, Any]:
         labels, everyone = self.model.labels, [self.model.probabilities, *self.controls.values()]
-        resampled = None if self.groups is None else Bootstrap(labels, everyone, self.groups, seed)
+        target, groups = self.model.target, self.groups
+        resampled = None if groups is None else Bootstrap(labels, everyone, groups, seed, target)
+        rankings = target.rankings
 
         def intervals(index: int, minus: int | None = None) -> dict[str, Interval]:
-            return {m: resampled.interval(m, index, minus) if resampled else None for m in RANKING}
+            return {m: resampled.interval(m, index, minus) if resampled else None for m in rankings}
 
         controls: dict[str, dict[str, Any]] = {
-            name: {m: ranking(m, labels, probabilities) for m in RANKING}
+            name: {m: target.score(m, labels, probabilities) for m in rankings}
             | {"intervals": intervals(index), "lead_intervals": intervals(0, minus=index)}
             for index, (name, probabilities) in enumerate(self.controls.items(), start=1)
         }
@@ -56,11 +58,19 @@ def against_controls(
     """The whole task, and then each of two layers. `models` are further controls' probabilities."""
     target, groups = test.target, None if plan.leave_one_out else plan.related[plan.tested]
     nearest = Nearest(dataset.sequences) if dataset.n_parts else None
-    controls = control_probabilities(measured, dataset.elements, dataset.labels, plan, nearest)
+
+    def of_controls(target: Target, own: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """They tell the strata apart, which for classes is all that there is to do."""
+        strata, known = np.full(len(own), -1), plan.final[own[plan.final]]
+        strata[own] = target.strata(labels[own])
+        found = control_probabilities(measured, dataset.elements, strata, plan, nearest)
+        return {k: target.from_strata(p, strata[known], labels[known]) for k, p in found.items()}
+
+    controls = of_controls(target, np.ones(len(dataset), bool), dataset.labels)
     found = [ControlComparison(target.names, test, controls | models, groups)]
     for index, layer in enumerate(test.layers):
         own, labels = target.layer_labels(dataset.labels)[index]
-        controls = control_probabilities(measured, dataset.elements, labels, plan, nearest)
+        controls = of_controls(layer.target, own, labels)
         controls |= {name: target.split(each)[index] for name, each in models.items()}
         asked = own[plan.tested]
         controls = {name: each[asked] for name, each in controls.items()}

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from epiframe.core.metrics import RANKING
+from epiframe.core.metrics import AGREEMENT, RANKING
 from epiframe.errors import EpiframeError
 from epiframe.runs import wording
 from epiframe.runs.heat_map import Grid, grids
 from epiframe.runs.read_folder import Run
+from epiframe.runs.stored_target import target_of
 from epiframe.runs.wording import HEADINGS
 
 _BEATS = {True: "yes", False: "no", None: "-"}
@@ -34,7 +35,8 @@ class League:
             folder = Path(*Path(row["folder"]).parts[len(self.home.parts) :])
             cells = {"run": name, "folder": str(folder)}
             cells[f"validation\n{HEADINGS[metric]}"] = row[f"validation_{metric}"]
-            cells |= {f"test\n{HEADINGS[name]}": row[f"test_{name}"] for name in RANKING}
+            names = [name for name in (*RANKING, *AGREEMENT) if f"test_{name}" in row]
+            cells |= {f"test\n{HEADINGS[name]}": row[f"test_{name}"] for name in names}
             if (lead := row.get("difference")) is not None:
                 base = "leader" if self.rows[0]["baseline"] else "baseline"
                 text = wording.with_interval(lead, _interval(row), "+")
@@ -74,12 +76,15 @@ def _name_parts(name: str) -> tuple[str, list[str]]:
 
 
 def compare(runs: Sequence[Run], metric: str | None, baseline: Run | None = None) -> list[League]:
-    """Without a metric, each league goes by its runs' own if they agree, and else by AUROC."""
+    """Without a metric, each league goes by its runs' own if they agree, and else by the usual."""
     if baseline and not baseline.metrics["split"]["rankable"]:
         raise EpiframeError(
             f"{baseline.folder} is a jackknife run, whose optimistic scores are never compared. "
             "Choose another --baseline."
         )
+    if metric and not any(metric in target_of(run.metrics).rankings for run in runs):
+        usual = " or ".join(target_of(runs[0].metrics).rankings)
+        raise EpiframeError(f"These runs have no {metric}. Rank them by {usual}.")
     by_trial: dict[Any, list[Run]] = {}
     for run in runs:
         by_trial.setdefault(run.trial, []).append(run)
@@ -93,7 +98,9 @@ def compare(runs: Sequence[Run], metric: str | None, baseline: Run | None = None
 
 def _league(number: int, runs: list[Run], metric: str | None, baseline: Run | None) -> League:
     facts, own = runs[0].metrics, {run.metric for run in runs}
-    metric, ranked = metric or (own.pop() if len(own) == 1 else "auroc"), facts["split"]["rankable"]
+    rankings, ranked = target_of(facts).rankings, facts["split"]["rankable"]
+    if metric is None or metric not in rankings:  # it may be meant for another league
+        metric = own.pop() if len(own) == 1 else rankings[0]
     if ranked:
         runs = sorted(runs, key=lambda run: -run.metrics["validation"][metric])
     scores = [run.metrics["validation"][metric] for run in runs]
@@ -146,7 +153,12 @@ def _row(run: Run) -> dict[str, Any]:
         "split": facts["split"]["name"],
         "seed": run.seed,
         "crossed": facts["split"]["crossed"],
-        **{f"{s}_{m}": facts[s].get(m) for s in ("validation", "test") for m in HEADINGS},
+        **{
+            f"{s}_{m}": facts[s][m]
+            for s in ("validation", "test")
+            for m in HEADINGS
+            if m in facts[s]
+        },
         "beats_control": "/".join(_BEATS[part.get("beats_control")] for part in judged),
         "best_control": "/".join(dict.fromkeys(controls)),
         "seconds": facts["seconds"]["total"],
@@ -162,7 +174,8 @@ def _pair(runs: list[Run], rows: list[dict[str, Any]], base: int, metric: str) -
     # The runs share their test rows, so one run's groups serve those that saved none.
     groups = next((g for run in runs if (g := run.groups()) is not None), None)
     labels, outputs = zip(*(run.predictions() for run in runs), strict=True)
-    resampled = None if groups is None else Bootstrap(labels[0], outputs, groups, runs[0].seed)
+    how = runs[0].seed, target_of(runs[0].metrics)
+    resampled = None if groups is None else Bootstrap(labels[0], outputs, groups, *how)
     for index, row in enumerate(rows):
         interval = resampled and index != base and resampled.interval(metric, index, minus=base)
         low, high = interval or (None, None)

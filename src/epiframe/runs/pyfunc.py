@@ -48,9 +48,11 @@ class _Scorer:
         rows = read_frame(data, model.request()) if is_frame(data) else [examples_of(data)]
         cutter = cutter_for(model, self.genome, False) if self.genome else None
         table = as_frame(predict(model, rows, cutter, self.tracks))
-        table["predicted"] = table["predicted"].map(
-            dict(zip(model.classes, model.labels.tolist(), strict=True))
-        )
+        if model.target.task == "classification":
+            given = model.labels.tolist()
+            table["predicted"] = table["predicted"].map(
+                dict(zip(model.classes, given, strict=True))
+            )
         return table.set_axis(data.index) if hasattr(data, "iloc") else table
 
 

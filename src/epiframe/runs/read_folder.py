@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from epiframe.core.metrics import RANKING
-from epiframe.core.target import target_for
 from epiframe.errors import EpiframeError
 from epiframe.runs.layout import GROUPS, METRICS, SETTINGS
+from epiframe.runs.stored_target import target_of
 
 _DEEPEST = 3  # as in multirun/DATE/TIME/JOB
 
@@ -36,15 +35,16 @@ class Run:
         with _reading(folder / METRICS) as path:
             metrics = json.loads(path.read_text(encoding="utf-8-sig"))
             _require_known_shape(metrics)
+            rankings = target_of(metrics).rankings
         with _reading(folder / SETTINGS) as path:
             settings = yaml.safe_load(path.read_text(encoding="utf-8-sig"))
             seed, metric = (
                 int(settings["seed"]),
-                {name: name for name in RANKING}[settings["metric"]],
+                {name: name for name in rankings}[settings["metric"]],
             )
             keys = list(settings["dataset"])
         with _reading(folder / "members.tsv") as path:
-            scores = [f"validation_{name}" for name in RANKING]
+            scores = [f"validation_{name}" for name in rankings]
             members = [
                 {key: row[key] for key in ("encoder", "learner")}
                 | {"layer": row.get("layer", "")}
@@ -60,17 +60,11 @@ class Run:
         )
 
     def predictions(self) -> tuple[np.ndarray, np.ndarray]:
-        """The test rows' labels and probabilities."""
-        classes = list(self.metrics["data"]["classes"])
-        names = [*target_for(classes).columns("score", np.empty((0, len(classes))))]
+        """The test rows' labels and outputs."""
         with _reading(self.folder / "predictions.tsv") as path:
-            rows = sorted(
-                (int(row["row"]), classes.index(row["label"]), *(float(row[n]) for n in names))
-                for row in _rows(path)
-            )
-            table = np.asarray_chkfinite(rows)
-        labels, scores = table[:, 1].astype(np.int64), table[:, 2:]
-        return labels, np.hstack([1 - scores, scores]) if len(names) < len(classes) else scores
+            rows = sorted(_rows(path), key=lambda row: int(row["row"]))
+            labels, outputs = target_of(self.metrics).from_columns(as_columns(rows))
+            return labels, np.asarray_chkfinite(outputs)
 
     def groups(self) -> np.ndarray | None:
         """For the rows of `predictions`. Early runs saved none."""
@@ -91,7 +85,8 @@ def _require_known_shape(metrics: Any) -> None:
     wanted = {"data": ["name", "nature", "classes", "sha256"], "rows": ["train", "test"]}
     wanted["split"] = ["name", "description", "rankable", "crossed", "test_groups"]
     _ = metrics["name"], [metrics[part][key] for part, keys in wanted.items() for key in keys]
-    _ = [metrics[side][name] + 0.0 for side in ("validation", "test") for name in RANKING]
+    rankings = target_of(metrics).rankings
+    _ = [metrics[side][name] + 0.0 for side in ("validation", "test") for name in rankings]
     _ = metrics["seconds"]["total"] + 0.0
 
 

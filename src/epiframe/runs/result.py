@@ -16,6 +16,7 @@ from epiframe.model.committee import Predictions
 from epiframe.model.model import Model
 from epiframe.model.needs import narrowed
 from epiframe.runs.display import as_html
+from epiframe.runs.wording import HEADINGS
 from epiframe.tables import TableColumns
 from epiframe.training.assessment import Assessment
 from epiframe.training.pool import MemberReport
@@ -84,13 +85,14 @@ class Result:
         return as_html(self.metrics, self.folder)
 
     def __repr__(self) -> str:
-        return f"<{self.name}: test AUROC {self.metrics['test']['auroc']:.3f}, in {self.folder}>"
+        metric, score = next(iter(self.metrics["test"].items()))
+        return f"<{self.name}: test {HEADINGS[metric]} {score:.3f}, in {self.folder}>"
 
 
 def _predictions(dataset: Examples, plan: Plan, test: Predictions) -> dict[str, list[Any]]:
     order = np.argsort(plan.tested)
     columns = (rows := dataset[plan.tested[order]]).describe_rows()
-    columns["label"] = [dataset.classes[label] for label in test.labels[order]]
+    columns |= test.target.label_columns(test.labels[order])
     columns |= test.target.output_columns(test.probabilities[order], test.predicted[order])
     if len(plan.folds) > 1:
         folds = np.repeat(np.arange(len(plan.folds)) + 1, [len(fold.test) for fold in plan.folds])

@@ -13,6 +13,7 @@ from epiframe.config.compose import Settings
 from epiframe.config.plugin_configs import NAME
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import FEWEST_GROUPS
+from epiframe.core.target import Target
 from epiframe.data.genome.cutter import SKIPPED
 from epiframe.data.load import Provenance
 from epiframe.evaluation.splits import Plan
@@ -51,6 +52,7 @@ def describe(
         "data": {
             "name": provenance.name,
             "nature": provenance.nature,
+            "task": dataset.target.task,
             "classes": dataset.class_counts(),
             "sha256": dataset.digest(),
             "files": list(dataset.artifacts),
@@ -68,7 +70,7 @@ def describe(
         "versions": _versions(settings, recipe),
     }
     on_inputs = inputs.notes(sample, provenance, "columns" in settings["dataset"])
-    return facts | {"notes": _notes(facts, recipe) + on_inputs}
+    return facts | {"notes": _notes(facts, recipe, dataset.target) + on_inputs}
 
 
 def with_scores(
@@ -77,6 +79,7 @@ def with_scores(
     """`describe`'s facts with all that training and the controls found, down to the verdict."""
     metrics, layers = assessment.metrics() | facts, assessment.final.predictor.layers
     metrics["thresholds"] = [layer.target.threshold for layer in layers]
+    metrics["notes"] = facts["notes"] + [note for each in layers for note in each.target.notes()]
     metrics["cache"] = {"reused": assessment.final.features.cache.reused}
     metrics["ensembles"] = [_ensemble(layer) for layer in layers]
     if any(explanations := [layer.explanation for layer in assessment.final.layers]):
@@ -106,7 +109,7 @@ def _versions(settings: Settings, recipe: Recipe) -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in names}
 
 
-def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
+def _notes(facts: dict[str, Any], recipe: Recipe, target: Target) -> list[str]:
     rows, split, nature = facts["rows"], facts["split"], facts["data"]["nature"]
     dropped, offered = rows["dropped"], rows["dropped"] + rows["train"]
     by_class = ", ".join(f"{n:,} labelled '{c}'" for c, n in rows["dropped_by_class"].items() if n)
@@ -120,7 +123,7 @@ def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
     notes = [
         nature == "simulated" and "The data is simulated: these scores say nothing about real DNA.",
         nature == "decoy"
-        and "The DNA is a meaningless decoy: an AUROC well above 0.5 measures leakage.",
+        and "The DNA is a meaningless decoy: a score well above chance measures leakage.",
         rows["skipped"] and f"Skipped {rows['skipped']:,} rows that {SKIPPED}.",
         rows["repeated"] and f"Rows that repeat an earlier row: {rows['repeated']:,}.",
         rows["conflicting"] and f"Sequences under more than one label: {rows['conflicting']:,}.",
@@ -146,6 +149,7 @@ def _notes(facts: dict[str, Any], recipe: Recipe) -> list[str]:
         and f"The test holds only {split['test_groups']} unrelated groups: its scores are too "
         "uncertain for an interval or a verdict.",
         recipe.balance != "none"
+        and not all(layer.regression for layer in target.layers)
         and unweighted
         and f"Fitted without class weights, which it does not take: {', '.join(unweighted)}.",
     ]

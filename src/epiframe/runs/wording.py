@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from epiframe.core.metrics import FEWEST_GROUPS
-from epiframe.core.target import target_for
+from epiframe.runs.stored_target import target_of
 
 HEADINGS = {
     "auroc": "AUROC",
@@ -14,6 +14,10 @@ HEADINGS = {
     "mcc": "MCC",
     "sensitivity": "Sens.",
     "specificity": "Spec.",
+    "pearson": "Pearson r",
+    "spearman": "Spearman",
+    "r2": "R2",
+    "rmse": "RMSE",
 }
 _CONTROLS = {
     "gc": "GC content",
@@ -46,11 +50,10 @@ def with_interval(value: float, interval: Sequence[float] | None, sign: str = ""
 
 def setting(metrics: Mapping[str, Any]) -> list[str]:
     """What was tested."""
-    rows, classes = metrics["rows"], list(metrics["data"]["classes"])
-    positive = f" Positive class: {classes[1]}." if target_for(classes).positive else ""
+    rows, labels = metrics["rows"], target_of(metrics).description()
     return [
         f"Test: {metrics['split']['description']}.",
-        f"Rows: {rows['train']:,} to train, {rows['test']:,} to test.{positive}",
+        f"Rows: {rows['train']:,} to train, {rows['test']:,} to test. {labels}",
     ]
 
 
@@ -73,13 +76,16 @@ def score_table(
     layers = metrics.get("layers", ())
     parts = {f"layer {number} ": layer for number, layer in enumerate(layers, start=1)}
     parts["whole " if layers else ""] = metrics
-    rows = [
-        [prefix + side, *(part[side][name] for name in HEADINGS)]
-        for prefix, part in parts.items()
-        for side in sides
-        if part[side]
-    ]
-    return [["", *HEADINGS.values()], *rows]
+    return side_by_side(
+        {p + side: own[side] for p, own in parts.items() for side in sides if own[side]}
+    )
+
+
+def side_by_side(rows: Mapping[str, Mapping[str, Any]]) -> list[list[Any]]:
+    """The headings of the metrics that these have, and a row for each."""
+    names = [name for name in HEADINGS if any(name in scores for scores in rows.values())]
+    body = ([title, *map(scores.get, names)] for title, scores in rows.items())
+    return [["", *map(HEADINGS.get, names)], *body]
 
 
 def control_table(subject: str, section: Mapping[str, Any], metric: str) -> list[list[str]]:
@@ -91,7 +97,11 @@ def control_table(subject: str, section: Mapping[str, Any], metric: str) -> list
     test, controls = section["test"], section["controls"]
     span = " (95%)" if section["intervals"][metric] else ""
     rows = [
-        ["test", f"AUROC{span}", f"AUPR{span}", f"model's lead in {HEADINGS[metric]}"],
+        [
+            "test",
+            *(HEADINGS[name] + span for name in section["intervals"]),
+            f"model's lead in {HEADINGS[metric]}",
+        ],
         [subject, *scores(test, section["intervals"]), ""],
     ]
     for name, control in sorted(controls.items(), key=lambda item: -item[1][metric]):

@@ -7,7 +7,6 @@ import numpy as np
 
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
-from epiframe.core.target import joined, target_for
 from epiframe.encoders.features import Features
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Predictions
@@ -50,7 +49,7 @@ def assess(
     if recipe.budget:
         others = [fold.train for fold in plan.folds if not np.array_equal(fold.train, plan.final)]
         labels = dataset.labels[np.concatenate([plan.final, *others])]
-        asked = target_for(dataset.classes, len(recipe.pools)).layer_labels(labels)
+        asked = dataset.target.layer_labels(labels)
         recipe.budget.rows_to_come = sum(int(own.sum()) for own, _ in asked)
 
     def train_on(rows: np.ndarray, title: str) -> Trained:
@@ -83,7 +82,7 @@ def _on_one_scale(test: Predictions, validation: Predictions, common: np.ndarray
     by_layer = map(target.split, (test.probabilities, validation.probabilities, common))
     each = zip(target.layers, *by_layer, strict=True)
     layers, outputs = zip(*(layer.rescaled(*own) for layer, *own in each), strict=True)
-    return Predictions.of(joined(layers), test.labels, target.join(outputs))
+    return Predictions.of(target.with_layers(layers), test.labels, target.join(outputs))
 
 
 def _mean(metrics: list[Metrics]) -> Metrics:

@@ -90,9 +90,9 @@ class Combiner:
         return _predict(self._fit(candidate, outputs, rows), outputs)
 
     def _fit(self, candidate: Candidate, outputs: np.ndarray, rows: np.ndarray) -> Any:
-        task, labels = self.task[rows], self.task.rows.labels
+        task = self.task[rows]
         # With the shares of all rows, or its outputs would rise where a fold has few of a class.
-        gains = self.task.share_gains(rows)[labels[rows]]
+        gains = self.task.share_gains(rows)
         weights = gains if task.weights is None else gains * task.weights
         with named_failures("The ensemble"):
             ensemble = clone(self.ensemble).set_params(**own_part(candidate, "ensemble."))

@@ -6,7 +6,6 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.core.examples import Examples
-from epiframe.core.target import target_for
 from epiframe.encoders.features import Features
 from epiframe.model.committee import (
     Committees,
@@ -63,12 +62,12 @@ def train(
     title: str,
     stopwatch: Stopwatch,
 ) -> Trained:
-    target = target_for(rows.classes, len(recipe.pools))
+    target = rows.target
     asked = target.layer_labels(rows.labels)
     layers = []
     for index, (layer, pool) in enumerate(zip(target.layers, recipe.pools, strict=True)):
         own, labels = asked[index]
-        data = replace(rows, labels=labels, classes=layer.names)[own]
+        data = replace(rows, labels=labels, target=layer)[own]
         task = make_task(data, groups[own], features, recipe)
         name = title if layer is target else f"{title}, layer {index + 1}"
         layers.append(train_pool(pool, task, recipe, name, stopwatch))

@@ -22,7 +22,7 @@ from epiframe.core.protocols import (
     TreeBased,
     offers,
 )
-from epiframe.core.target import Classes, target_for
+from epiframe.core.target import Question
 from epiframe.data.genome.shifted import Copies
 from epiframe.encoders.features import Features, Unencoded
 from epiframe.errors import EpiframeError
@@ -109,8 +109,20 @@ class Task:
     owners: np.ndarray | None = None  # where rows were added, the index of each one's original
 
     @property
-    def target(self) -> Classes:
-        return target_for(self.rows.classes).layers[0]
+    def target(self) -> Question:
+        return self.rows.target.layers[0]
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        return self.target.strata(self.rows.labels)
+
+    @cached_property
+    def _sides(self) -> np.ndarray:
+        return self.target.sides(self.rows.labels)
+
+    def score(self, metric: str, outputs: np.ndarray, rows: Any = slice(None)) -> float:
+        """Of these rows, from a member's or an ensemble's outputs for all."""
+        return self.target.merit(metric, self.rows.labels[rows], outputs[rows])
 
     def __getitem__(self, subset: np.ndarray) -> "Task":
         weights = None if self.weights is None else self.weights[subset]
@@ -123,20 +135,24 @@ class Task:
             return self
         rows, owners = self.copies.appended_to(self.rows)
         groups, folds = self.groups[owners], self.folds[owners]
-        gains = self.target.shares(self.rows.labels) / self.target.shares(rows.labels)
-        weights = None if self.weights is None else self.weights[owners] * gains[rows.labels]
+        weights = None if self.weights is None else self.weights[owners] * self.share_gains(owners)
         return Task(rows, self.features, groups, folds, weights, owners=owners)
 
     def averages_strands(self, member: Member) -> bool:
         """Whether the member's two strands can be combined only in its predictions."""
         if isinstance(member.encoder, Unencoded):
-            return self.features.both_strands and not named_by(member.learner.fit, self.strands)
+            pools = "both_strands" in named_by(member.learner.fit, self.flags)
+            return self.features.both_strands and not pools
         return self.features.both_strands and not offers(member.effective_encoder, PoolsStrands)
 
     @property
-    def strands(self) -> dict[str, bool]:
-        """For a learner that combines them itself."""
-        return {"both_strands": self.features.both_strands}
+    def flags(self) -> dict[str, bool]:
+        """For a learner that combines the strands itself, or has a loss for measurements."""
+        return {"both_strands": self.features.both_strands, "regression": self.target.regression}
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.target.values(self.rows.labels)
 
     def as_fitted(self, member: Member) -> "Task":
         """With all rows that the member is fitted on. A row's orientations share its weight."""
@@ -152,26 +168,26 @@ class Task:
         )
 
     def is_learnable(self, rows: np.ndarray) -> bool:
-        strata = self.target.strata(self.rows.labels)
-        return len(np.unique(strata[rows])) == len(np.unique(strata))
+        return len(np.unique(self._sides[rows])) == len(np.unique(self._sides))
 
     def share_gains(self, rows: np.ndarray) -> np.ndarray:
-        """How many times as common each class is in all rows as in these."""
-        shares = self.target.shares
-        return np.asarray(shares(self.rows.labels) / shares(self.rows.labels[rows]))
+        """For each of these rows, how many times as common its stratum is in all rows."""
+        own = self.strata[rows]
+        whole, part = (np.bincount(each)[own] / len(each) for each in (self.strata, own))
+        return np.asarray(whole / part)
 
     def with_own_shares(self, out_of_fold: np.ndarray) -> np.ndarray:
-        """A fold with many of a class leaves few to learn from, which lowers its scores for it."""
+        """A fold with many of a class, or high values, leaves few to learn from, and scores low."""
         found = out_of_fold.astype(float)
         own = found[: len(self.rows)]
         for held in self.held_out:
-            own[held] = self.target.normalised(own[held] * self.share_gains(~held))
+            own[held] = self.target.recentred(own[held], self.rows.labels, ~held)
         return found
 
     @cached_property
     def digest(self) -> str:
         task = self.with_copies()
-        arrays = [task.rows.labels, task.groups, task.folds, task.weights]
+        arrays = [task.values, task.groups, task.folds, task.weights]
         return str(joblib.hash([self.features.digest(task.rows), len(self.rows), arrays], "sha1"))
 
     def remember(self, member: Member, job: Any, compute: Callable[[], Output]) -> Output:
@@ -181,7 +197,7 @@ class Task:
 
     @cached_property
     def stand_ins(self) -> Features:
-        rows = spliced(self.rows, self.target.strata(self.rows.labels))
+        rows = spliced(self.rows, self.strata)
         return Features(rows, self.features.both_strands)
 
     def on_stand_ins(self, member: FittedMember, some: slice = slice(None)) -> np.ndarray:
@@ -201,12 +217,12 @@ class Task:
         folds = self.folds
         if not np.ptp(folds):  # what is left of them is no split for the estimator to use
             groups = self.groups if np.ptp(self.groups) else np.arange(len(folds))
-            folds = deal(groups, self.target.strata(self.rows.labels), [1, 1, 1], seed=0)
+            folds = deal(groups, self.strata, [1, 1, 1], seed=0)
         extras = {"sample_weight": self.weights, "groups": self.groups, "folds": folds}
-        return fit_with(clone(estimator), X, self.rows.labels, extras | self.strands | more)
+        return fit_with(clone(estimator), X, self.values, extras | self.flags | more)
 
     def encode(self, member: Member) -> tuple[list[Any], Any]:
-        return self.features.training_matrix(member.effective_encoder, self.rows)
+        return self.features.training_matrix(member.effective_encoder, self.rows.as_classes())
 
     def run(
         self,
@@ -221,7 +237,7 @@ class Task:
         outline = (
             numbers,
             self.rows.labels,
-            self.rows.classes,
+            self.rows.target,
             self.groups,
             self.folds,
             self.weights,
@@ -237,10 +253,10 @@ def _on_worker(
     copies: Copies | None,
     item: Item,
 ) -> Output:
-    numbers, labels, classes, groups, folds, weights = outline
+    numbers, labels, target, groups, folds, weights = outline
     originals = features.dataset[: copies.originals if copies else None]
     rows = originals[np.searchsorted(originals.row_numbers, numbers)]
-    rows = replace(rows, labels=labels, classes=classes)
+    rows = replace(rows, labels=labels, target=target)
     return job(Task(rows, features, groups, folds, weights, copies), item)
 
 

@@ -25,8 +25,8 @@ _ALIKE = 0.1  # a direction in which members' ranks vary less than this counts f
 
 def halves(task: Task) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each fold, two masks that share the other rows between them."""
-    found, strata = [], task.target.strata(task.rows.labels)
-    in_turn = np.argsort(np.argsort(strata, kind="stable")) % 2 == 0
+    found = []
+    in_turn = np.argsort(np.argsort(task.strata, kind="stable")) % 2 == 0
     for fold, held in enumerate(task.held_out):
         others = task.held_out[fold + 1 :] + task.held_out[:fold]
         first = np.any([np.zeros_like(held), *others[: len(others) // 2]], axis=0)
@@ -86,10 +86,8 @@ class Rounds:
         """By each candidate's outputs for the rows of these halves."""
 
         def score(candidate: Candidate) -> float:
-            found, labels = outputs(candidate), task.rows.labels
-            return float(
-                np.nansum([task.target.score(metric, labels[r], found[r]) for r in halves])
-            )
+            found = outputs(candidate)
+            return float(np.nansum([task.score(metric, found, half) for half in halves]))
 
         chosen: Candidate = {}
         for names, candidates in self.rounds:

@@ -10,7 +10,7 @@ from epiframe import cluster, progress, threads
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
 from epiframe.core.protocols import DescribesMembers, Space, offers
-from epiframe.core.target import Classes, target_for
+from epiframe.core.target import Question
 from epiframe.data.genome.shifted import Copies
 from epiframe.encoders.features import Features
 from epiframe.evaluation.folds import inner_folds
@@ -75,10 +75,10 @@ class TrainedPool:
 
 
 def make_task(rows: Examples, groups: np.ndarray, features: Features, recipe: Recipe) -> Task:
-    target = target_for(rows.classes).layers[0]
+    target = rows.target.layers[0].prepared(rows.labels)
     weights = target.weights(rows.labels) if recipe.balance != "none" else None
-    folds = inner_folds(groups, target.strata(rows.labels), recipe.seed)
-    return Task(rows, features, groups, folds, weights, recipe.copies)
+    folds = inner_folds(groups, target.strata(rows.labels), recipe.seed, target.sides(rows.labels))
+    return Task(replace(rows, target=target), features, groups, folds, weights, recipe.copies)
 
 
 def train_pool(
@@ -138,7 +138,7 @@ def train_pool(
         MemberReport(
             tuned[index],
             each.key,
-            _measure_alone(task, alone[:, index]),
+            task.target.measure_alone(labels, alone[:, index]),
             each.stopwatch.seconds,
             each.choice.trials,
             index in used,
@@ -151,12 +151,12 @@ def train_pool(
 
 
 def _refitted(
-    target: Classes,
+    target: Question,
     task: Task,
     by_folds: list[np.ndarray],
     members: list[FittedMember],
     ensemble: Any,
-) -> Classes:
+) -> Question:
     """The target for the refitted members, given what their folds' fits made of the stand-ins."""
     if not any(map(len, by_folds)):
         return target
@@ -178,8 +178,3 @@ def _tune(combiner: Combiner, recipe: Recipe, key: str) -> Choice:
     evaluate = partial(threads.thread_map, combiner.cross_fit)
     subject = Subject(key, recipe.ensemble_space, values, evaluate)
     return recipe.tuner.choose(subject, combiner.task, recipe.metric, recipe.seed)
-
-
-def _measure_alone(task: Task, outputs: np.ndarray) -> Metrics:
-    target = task.target.with_best_threshold(task.rows.labels, outputs)
-    return target.measure(task.rows.labels, outputs, target.decide(outputs))

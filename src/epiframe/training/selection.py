@@ -72,8 +72,7 @@ class Validator:
         return Validated(member, subject.key, choice, stopwatch, evaluate)
 
     def score(self, found: Validated) -> float:
-        labels, outputs = self.task.rows.labels, found.choice.probabilities
-        return self.task.target.score(self.metric, labels, outputs)
+        return self.task.score(self.metric, found.choice.probabilities)
 
     def must_nest(self, found: Sequence[Validated], is_combined: bool) -> bool:
         candidates = float(np.mean([len(each.choice.trials) or 1 for each in found]))

@@ -25,7 +25,7 @@ class Survey:
     @cached_property
     def is_aligned(self) -> bool:
         """Whether lengths are equal, and in some class the bases depend on their position."""
-        rows, lengths = self.task.rows, self.task.features.dataset.lengths()
+        rows, lengths = self.task.rows.as_classes(), self.task.features.dataset.lengths()
         if np.ptp(lengths, axis=0).any():
             return False
         # One row of each group and class, as related rows would pass for a pattern.
@@ -69,12 +69,11 @@ class Survey:
         lengths = " and ".join(f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, b in spans)
         kind = "sequences" if rows.n_parts == 1 else "pairs"
         strand = "both strands" if self.task.features.both_strands else "the given strand"
-        counts = np.bincount(rows.labels)
+        counts = rows.class_counts().values()
+        rarest = f"; the rarest class is {min(counts) / len(rows):.0%} of them" * (len(counts) > 1)
         dna = f"of {lengths} bases, {'not ' * (not self.is_aligned)}aligned, read on {strand}"
-        return (
-            f"It saw {len(rows):,} {f'{kind} {dna}' if rows.n_parts else 'rows without DNA'}; "
-            f"the rarest class is {counts.min() / len(rows):.0%} of them."
-        )
+        what = f"{kind} {dna}" if rows.n_parts else "rows without DNA"
+        return f"It saw {len(rows):,} {what}{rarest}."
 
 
 def _position_effect(sequences: Sequences) -> float:

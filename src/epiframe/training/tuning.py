@@ -128,12 +128,11 @@ class _Search:
     def _try(self, candidates: list[Candidate], step: int) -> None:
         keys = [content_key(self._own_values | candidate) for candidate in candidates]
         new = {k: c for k, c in zip(keys, candidates, strict=True) if k not in self._probabilities}
-        started, labels = time.monotonic(), self._task.rows.labels
+        started = time.monotonic()
         for key, probabilities in zip(new, self._evaluate([*new.values()]), strict=True):
             self._probabilities[key] = probabilities
             self._fold_scores[key] = [
-                self._task.target.score(self._metric, labels[held], probabilities[held])
-                for held in self._task.held_out
+                self._task.score(self._metric, probabilities, held) for held in self._task.held_out
             ]
         seconds = (time.monotonic() - started) / max(1, len(new))
         for candidate, key in zip(candidates, keys, strict=True):

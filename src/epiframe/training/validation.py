@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from epiframe.core.protocols import Candidate, FitsSubsets, LeavesOneOut, SharesValidation, offers
+from epiframe.core.protocols import Candidate, FitsSubsets, offers
 from epiframe.encoders.batch import learns
 from epiframe.fingerprint import content_key
 from epiframe.learners.fitting import named_by
@@ -99,7 +99,7 @@ class CrossValidator:
 
         def compute() -> np.ndarray:
             nonlocal unreported
-            if not _can_share(member, SharesValidation):
+            if not _can_share(member, task):
                 unreported = 0
                 return _fit_each(member, task, batch, self._advance)
             return task.run(self._together(member, encoding), [batch])[0]
@@ -116,7 +116,7 @@ class CrossValidator:
         task = self._task
 
         def compute() -> np.ndarray:
-            if _can_share(member, SharesValidation):
+            if _can_share(member, task):
                 return task.run(self._together(member, encoding).from_halves, [(batch, halves)])[0]
             return _from_halves(task, member, batch, halves)
 
@@ -128,9 +128,12 @@ class CrossValidator:
         return self._last[1]
 
 
-def _can_share(member: Member, hook: type) -> bool:
+def _can_share(member: Member, task: Task, shortcut: str = "cross_validator") -> bool:
     """A learner's shortcut takes one matrix, so not of an encoder that would learn every row."""
-    return offers(member.learner, hook) and not learns(member.effective_encoder)
+    function = getattr(member.learner, shortcut, None)
+    if not function or learns(member.effective_encoder):
+        return False
+    return not task.target.regression or "regression" in named_by(function, task.flags)
 
 
 @dataclass
@@ -154,8 +157,8 @@ class _Together:
     def _prepared(self, task: Task) -> Any:
         if self.validator is None:
             whole, make = task.as_fitted(self.member), self.member.learner.cross_validator
-            X, y = whole.encode(self.member)[1], whole.rows.labels
-            self.validator = make(X, y, whole.folds, whole.weights, **named_by(make, whole.strands))
+            X, y = whole.encode(self.member)[1], whole.values
+            self.validator = make(X, y, whole.folds, whole.weights, **named_by(make, whole.flags))
         return self.validator
 
     def _of_originals(self, task: Task, found: np.ndarray) -> np.ndarray:
@@ -215,13 +218,15 @@ def _predict_beside(task: Task, job: tuple[Member, np.ndarray]) -> np.ndarray:
 def leave_one_out(member: Member, task: Task, advance: Advance) -> np.ndarray:
     """Each row's probabilities from a fit on all the others. A learner may offer a shortcut."""
     with member.named_failures():
-        if _can_share(member, LeavesOneOut) and len(task.as_fitted(member).rows) == len(task.rows):
+        if _can_share(member, task, "leave_one_out") and len(task.as_fitted(member).rows) == len(
+            task.rows
+        ):
             return task.run(_shortcut, [member], lambda: advance(1))[0]
         jobs = [(member, row) for row in np.arange(len(task.rows))[:, None]]
         return np.vstack(task.run(_predict_held_out, jobs, lambda: advance(1 / len(jobs))))
 
 
 def _shortcut(task: Task, member: Member) -> np.ndarray:
-    X, y = task.encode(member)[1], task.rows.labels
+    X, y = task.encode(member)[1], task.values
     leave = member.learner.leave_one_out
-    return np.asarray(leave(X, y, task.weights, task.folds, **named_by(leave, task.strands)))
+    return np.asarray(leave(X, y, task.weights, task.folds, **named_by(leave, task.flags)))

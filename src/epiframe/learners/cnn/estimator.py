@@ -62,18 +62,18 @@ class CNN(SequenceLearner):
         require_choice("model.position", self.position, REGIONS)
         if require_integer("model.filters", self.filters, LANES, 4096) % LANES:
             raise EpiframeError(f"model.filters must be a multiple of {LANES}, not {self.filters}.")
-        classes = len(self.classes_)
-        targets = np.eye(classes)[y][:, 1 if classes == 2 else 0 :]
+        regression, classes = self._regresses, len(self.classes_)
+        targets = y[:, None] if regression else np.eye(classes)[y][:, -self._raw_scores :]
 
-        def cross_entropy(rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-            return np.asarray(
-                from_raw_scores(outputs.astype(float))[:, -targets.shape[1] :] - targets[rows]
-            )
+        def errors(rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+            """The slope of the cross-entropy, and of the squared error."""
+            found = from_raw_scores(outputs.astype(float), regression)
+            return np.asarray(found[:, -targets.shape[1] :] - targets[rows])
 
         trainer = Trainer(
             text_of(Sequences.concatenate(parts), both_strands),
             by_row(len(parts) * len(y), len(parts)),
-            cross_entropy,
+            errors,
             targets.shape[1],
             enriched_words(parts, targets, weights, both_strands),
             np.array(REGIONS[self.position], np.int64),
@@ -102,7 +102,7 @@ class CNN(SequenceLearner):
 
     def freeze(self) -> Networks:
         filters, biases, first, first_biases, second = self.layers_
-        layout = self.regions_, self.n_parts_, self.both_strands_
+        layout = self.regions_, self.n_parts_, self.both_strands_, self._regresses
         return Networks(filters, biases, first, first_biases, second, *layout)
 
 

@@ -33,6 +33,7 @@ class Networks(Predictor):
     regions: np.ndarray  # see `filters.pooled`
     parts: int
     both_strands: bool
+    regression: bool = False
 
     def __post_init__(self) -> None:
         require_floats("The filters", self.filters, None, WIDTH, 4, None)
@@ -137,7 +138,8 @@ class Networks(Predictor):
         return np.asarray(outputs.mean(axis=0, dtype=float))
 
     def _joined(self, outputs: list[np.ndarray]) -> np.ndarray:
-        return from_raw_scores(np.vstack([np.empty((0, self.second.shape[2])), *outputs]))
+        scores = np.vstack([np.empty((0, self.second.shape[2])), *outputs])
+        return from_raw_scores(scores, self.regression)
 
 
 def by_row(sequences: int, parts: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from epiframe.errors import EpiframeError, require_choice, require_integer, requ
 from epiframe.learners.gkm.likeness import KERNELS, likeness
 from epiframe.learners.gkm.prediction import LONGEST, SHORTEST, WordWeights, as_tables
 from epiframe.learners.gkm.self_kernel import Comparison, inverse_roots, self_kernels
-from epiframe.learners.gkm.solver import Product, solve, squared_hinge
+from epiframe.learners.gkm.solver import Loss, Product, solve, squared_error, squared_hinge
 from epiframe.learners.gkm.table import Smoother, row_sums
 from epiframe.learners.sequence_learner import SequenceLearner
 
@@ -21,7 +21,8 @@ from epiframe.learners.sequence_learner import SequenceLearner
 class GkmSVM(SequenceLearner):
     """The gapped k-mer SVM (Ghandi et al. 2014; Lee 2016), with the squared hinge loss.
 
-    Several classes are each told from the rest. A pair's kernel is the mean of its parts'.
+    Several classes are each told from the rest, and a measurement is fitted by ridge regression.
+    A pair's kernel is the mean of its parts'.
 
     Args:
         l: The length of a word.
@@ -59,21 +60,23 @@ class GkmSVM(SequenceLearner):
         if max(part.lengths.max() for part in parts) < how.length:
             raise EpiframeError(f"No sequence has {how.length} bases. Give a smaller model.l.")
         scales = [inverse_roots(self_kernels(part, how)) / len(parts) ** 0.5 for part in parts]
-        classes = np.arange(len(self.classes_))
-        members = y == classes[1 if len(classes) == 2 else 0 :, None]
+        if self._regresses:
+            losses, slopes = [squared_error(y, costs)], None
+        else:
+            members = y == np.arange(len(self.classes_))[-self._raw_scores :, None]
+            losses = [squared_hinge(np.where(own, 1.0, -1.0), costs) for own in members]
+            slopes = _slopes((members * weights).sum(axis=1) / weights.sum())
 
-        def solved(is_member: np.ndarray) -> tuple[np.ndarray, float]:
-            loss = squared_hinge(np.where(is_member, 1.0, -1.0), costs)
+        def solved(loss: Loss) -> tuple[np.ndarray, float]:
             return solve(kernel_product(parts, scales, how), loss, len(y), tol)
 
         coefficients, intercepts = map(
-            np.array, zip(*threads.thread_map(solved, [*members]), strict=True)
+            np.array, zip(*threads.thread_map(solved, losses), strict=True)
         )
         stored = [
             _smaller(part, coefficients * scale / len(parts) ** 0.5, how)
             for part, scale in zip(parts, scales, strict=True)
         ]
-        slopes = _slopes((members * weights).sum(axis=1) / weights.sum())
         self.weights_ = WordWeights(how.likeness, both_strands, stored, intercepts, slopes)
 
     def _likeness(self) -> np.ndarray:
@@ -96,7 +99,7 @@ class GkmSVM(SequenceLearner):
         """A value a row for two classes, else a column for each class against the rest."""
         parts = self._checked_rows(X)
         outputs = self.weights_.outputs(parts)
-        return outputs[:, 0] if len(self.classes_) == 2 else outputs
+        return outputs[:, 0] if self._raw_scores == 1 else outputs
 
 
 def kernel_product(parts: list[Sequences], scales: list[np.ndarray], how: Comparison) -> Product:

@@ -30,12 +30,14 @@ class WordWeights(Predictor):
     both_strands: bool
     parts: list[list[np.ndarray]]
     intercepts: np.ndarray
-    slopes: np.ndarray  # from each output to its log-odds
+    slopes: np.ndarray | None  # from each output to its log-odds; a measurement has none
 
     def __post_init__(self) -> None:
         require_floats("The likeness", self.likeness, None)
         require_floats("The intercepts", self.intercepts, None)
-        require_floats("The slopes", self.slopes, outputs := len(self.intercepts))
+        outputs = len(self.intercepts)
+        if self.slopes is not None:
+            require_floats("The slopes", self.slopes, outputs)
         self._how = Comparison.of(self.likeness, bool(self.both_strands))
         if not (self.parts and SHORTEST <= self._how.length <= LONGEST):
             raise ValueError("The words' length is out of range, or there is no part.")
@@ -103,6 +105,8 @@ class WordWeights(Predictor):
 
     def _probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """Several outputs are each class's odds against the rest."""
+        if self.slopes is None:
+            return outputs
         log_odds = outputs * self.slopes
         return from_raw_scores(log_odds if len(self.slopes) == 1 else -np.logaddexp(0, -log_odds))
 

@@ -23,6 +23,10 @@ def squared_hinge(signs: np.ndarray, costs: np.ndarray) -> Loss:
     return derivatives
 
 
+def squared_error(values: np.ndarray, costs: np.ndarray) -> Loss:
+    return lambda outputs: (2 * costs * (outputs - values), 2 * costs)
+
+
 def solve(product: Product, loss: Loss, rows: int, tol: float) -> tuple[np.ndarray, float]:
     """The coefficients and the intercept that minimise the losses plus half the squared weights.
 

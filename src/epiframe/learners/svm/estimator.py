@@ -9,8 +9,10 @@ from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 from epiframe.learners.base import Learner
 from epiframe.learners.svm.batch import BatchSolver
 from epiframe.learners.svm.calibration import votes
+from epiframe.learners.svm.points import Features
 from epiframe.learners.svm.prediction import SupportVectors
 from epiframe.learners.svm.rbf import Doubles
+from epiframe.learners.svm.ridge import Ridge
 from epiframe.learners.svm.training import CrossValidator, jackknife, train
 from epiframe.learners.svm.training_set import TrainingSet
 
@@ -18,7 +20,8 @@ from epiframe.learners.svm.training_set import TrainingSet
 class SVM(Learner):
     """A support vector machine with the RBF kernel, and probabilities from held-out rows.
 
-    It solves LIBSVM's problem, one for each pair of classes, to LIBSVM's stopping rule.
+    It solves LIBSVM's problem, one for each pair of classes, to LIBSVM's stopping rule. A
+    measurement is fitted by least squares, which is kernel ridge regression.
 
     Args:
         C: The cost of a row inside the margin, which class and sample weights multiply.
@@ -65,10 +68,28 @@ class SVM(Learner):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         folds: ArrayLike | None = None,
+        *,
+        regression: bool = False,
     ) -> Self:
         """`folds` numbers each row's fold for calibration; related rows should share one."""
         rows, labels = validate_data(self, X, y, dtype=self._floats, order="C")
-        data = TrainingSet(rows, labels, sample_weight, folds, self.random_state)
+        if regression:
+            self._fit_ridge(rows, Ridge(rows, labels, sample_weight, self.get_params()))
+        else:
+            self._fit_pairs(
+                rows, TrainingSet(rows, labels, sample_weight, folds, self.random_state)
+            )
+        self._frozen = self.freeze()
+        return self
+
+    def _fit_ridge(self, rows: Features, ridge: Ridge) -> None:
+        coefficients, intercept = ridge.fit()
+        self.classes_, self.gamma_ = np.zeros(1), ridge.settings({}).gamma
+        self.support_vectors_, self.dual_coef_ = rows[ridge.centres], coefficients[None]
+        self.intercept_ = np.array([intercept])
+        self.sigmoid_slope_, self.sigmoid_offset_ = np.ones(1), np.zeros(1)
+
+    def _fit_pairs(self, rows: Features, data: TrainingSet) -> None:
         settings = data.settings(self.get_params())
         models = train(data, settings, BatchSolver(rows, settings.device, settings.memory_mb))
         coefficients = np.array([model.solution.coefficients for model in models])
@@ -80,8 +101,6 @@ class SVM(Learner):
         self.intercept_ = np.array([model.solution.intercept() for model in models])
         self.sigmoid_slope_ = np.array([model.slope for model in models])
         self.sigmoid_offset_ = np.array([model.decision_offset() for model in models])
-        self._frozen = self.freeze()
-        return self
 
     def freeze(self) -> SupportVectors:
         return SupportVectors(
@@ -99,11 +118,13 @@ class SVM(Learner):
         """As in `SVC`: a value a row for two classes, else a column of votes for each class."""
         rows = self._checked_rows(X)
         decisions = self._frozen.decisions(rows)
-        return decisions[0] if len(self.classes_) == 2 else votes(decisions, len(self.classes_))
+        return decisions[0] if self._raw_scores == 1 else votes(decisions, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """As in `SVC`, by the decision values: near the boundary, not always the likeliest."""
         decisions = self.decision_function(X)
+        if self._regresses:
+            return decisions
         return self.classes_[1 * (decisions > 0) if decisions.ndim == 1 else decisions.argmax(1)]
 
     def predict_proba_windows(
@@ -118,9 +139,17 @@ class SVM(Learner):
         return 0.05 + 2e-8 * rows * columns + kernel
 
     def cross_validator(
-        self, X: ArrayLike, y: ArrayLike, folds: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> CrossValidator:
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        folds: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        regression: bool = False,
+    ) -> CrossValidator | Ridge:
         """A function from a list of parameter overrides to their out-of-fold probabilities."""
+        if regression:
+            rows, values = check_X_y(X, y, dtype=self._floats, order="C")
+            return Ridge(rows, values, sample_weight, self.get_params(), np.asarray(folds))
         return CrossValidator(self._training_set(X, y, sample_weight, folds), self.get_params())
 
     def leave_one_out(

@@ -20,7 +20,10 @@ _ROWS, _VECTORS = 512, 512
 
 @dataclass(eq=False)
 class SupportVectors(Predictor):
-    """An SVM for each pair of classes, and a sigmoid on its decision values."""
+    """An SVM for each pair of classes, and a sigmoid on its decision values.
+
+    A measurement counts as one class, and is the decision value of one SVM.
+    """
 
     vectors: Features
     coefficients: Doubles  # pairs x vectors
@@ -32,7 +35,7 @@ class SupportVectors(Predictor):
     classes: int
 
     def __post_init__(self) -> None:
-        pairs = comb(self.classes, 2)
+        pairs = comb(self.classes, 2) or 1
         require_floats("The SVM's vectors", self.vectors, None, self.width)
         require_floats("The SVM's coefficients", self.coefficients, pairs, len(self.vectors))
         for name in ("intercepts", "slopes", "offsets"):
@@ -67,6 +70,8 @@ class SupportVectors(Predictor):
         return self._probabilities(sums + self.intercepts[:, None])
 
     def _probabilities(self, decisions: Doubles) -> Doubles:
+        if self.classes == 1:
+            return decisions.T
         return probabilities(self.slopes[:, None] * decisions + self.offsets[:, None], self.classes)
 
 

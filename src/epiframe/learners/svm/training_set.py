@@ -1,7 +1,9 @@
 """What is to be learned: checked rows, labels, weights and folds, and checked settings."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -31,6 +33,28 @@ class Settings:
     device: str
     memory_mb: float
 
+    @classmethod
+    def of(
+        cls, parameters: dict[str, Any], scale: Callable[[], float], class_weights: Iterable[float]
+    ) -> "Settings":
+        require_choice("device", parameters["device"], ["cpu", "cuda"])
+        gamma = parameters["gamma"]
+        if isinstance(gamma, str):
+            if not (match := _RELATIVE_GAMMA.fullmatch(gamma)):
+                raise EpiframeError(
+                    "gamma must be 'scale', a multiple such as '0.5*scale', or a number above 0, "
+                    f"not {gamma!r}."
+                )
+            gamma = float(match[1] or 1) * scale()
+        return cls(
+            C=_positive("C", parameters["C"]),
+            gamma=_positive("gamma", gamma),
+            tol=_positive("tol", parameters["tol"], below=1),
+            class_weights=tuple(_positive("A class_weight", each) for each in class_weights),
+            device=parameters["device"],
+            memory_mb=_positive("memory_mb", parameters["memory_mb"]),
+        )
+
 
 class TrainingSet:
     def __init__(
@@ -51,32 +75,16 @@ class TrainingSet:
         if numbers.shape != y.shape or numbers.dtype.kind not in "iu" or np.ptp(numbers) == 0:
             raise EpiframeError("folds must give each row a whole number, and name two or more.")
         self.folds = [numbers == number for number in np.unique(numbers)]
-        self._scale_gamma: float | None = None
 
     def settings(self, parameters: dict[str, Any]) -> Settings:
-        require_choice("device", parameters["device"], ["cpu", "cuda"])
-        gamma = parameters["gamma"]
-        if isinstance(gamma, str):
-            if not (match := _RELATIVE_GAMMA.fullmatch(gamma)):
-                raise EpiframeError(
-                    "gamma must be 'scale', a multiple such as '0.5*scale', or a number above 0, "
-                    f"not {gamma!r}."
-                )
-            self._scale_gamma = self._scale_gamma or scale_gamma(self.X, self.weights)
-            gamma = float(match[1] or 1) * self._scale_gamma
         class_weights = compute_class_weight(
             parameters["class_weight"], classes=self.classes, y=self.y
         )
-        return Settings(
-            C=_positive("C", parameters["C"]),
-            gamma=_positive("gamma", gamma),
-            tol=_positive("tol", parameters["tol"], below=1),
-            class_weights=tuple(
-                _positive("A class_weight", each) for each in class_weights.tolist()
-            ),
-            device=parameters["device"],
-            memory_mb=_positive("memory_mb", parameters["memory_mb"]),
-        )
+        return Settings.of(parameters, lambda: self._scale_gamma, class_weights.tolist())
+
+    @cached_property
+    def _scale_gamma(self) -> float:
+        return scale_gamma(self.X, self.weights)
 
     def signed_weights(self, settings: Settings) -> list[Doubles]:
         """For each pair of classes: a row's weight, negated for the first class, 0 for others."""

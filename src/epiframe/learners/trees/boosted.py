@@ -25,6 +25,7 @@ class Boosted(Predictor):
     leaves: np.ndarray
     intercepts: np.ndarray
     width: int
+    regression: bool = False
 
     def __post_init__(self) -> None:
         require_floats("The intercepts", self.intercepts, None)
@@ -33,10 +34,10 @@ class Boosted(Predictor):
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         sums = by_blocks(self._walk.sums, X, self.width)
-        return from_raw_scores(sums[:, :, 0] + self.intercepts)
+        return from_raw_scores(sums[:, :, 0] + self.intercepts, self.regression)
 
 
-def read_lightgbm(text: str, outputs: int, width: int) -> Boosted:
+def read_lightgbm(text: str, outputs: int, width: int, regression: bool = False) -> Boosted:
     def field(name: str, dtype: type = np.int64) -> np.ndarray:
         return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)).strip(), dtype, sep=" ")
 
@@ -53,10 +54,10 @@ def read_lightgbm(text: str, outputs: int, width: int) -> Boosted:
         field("split_feature"),
         np.append(field("threshold", float), field("leaf_value", float)),
     )
-    return Boosted(nodes, columns, rounded_down(cuts), values, np.zeros(outputs), width)
+    return Boosted(nodes, columns, rounded_down(cuts), values, np.zeros(outputs), width, regression)
 
 
-def read_xgboost(ubjson: bytes, outputs: int, width: int) -> Boosted:
+def read_xgboost(ubjson: bytes, outputs: int, width: int, regression: bool = False) -> Boosted:
     def field(header: bytes, dtype: str) -> list[np.ndarray]:
         """Each is a key and a type, then its length in eight bytes, then the values."""
         found = re.finditer(re.escape(header) + b"L(.{8})", ubjson, re.DOTALL)
@@ -73,9 +74,9 @@ def read_xgboost(ubjson: bytes, outputs: int, width: int) -> Boosted:
     )
     # One number before XGBoost 3.1, and a list since. For two classes it is a probability.
     base = np.full(outputs, json.loads(field(b"base_scoreS", "u1")[0].tobytes()), float)
-    intercepts = np.log(base / (1 - base)) if outputs == 1 else base
+    intercepts = np.log(base / (1 - base)) if outputs == 1 and not regression else base
     below = np.nextafter(cuts.astype(np.float32), -np.inf)  # a value on the cut goes right
-    return Boosted(nodes, columns, below, leaves, intercepts, width)
+    return Boosted(nodes, columns, below, leaves, intercepts, width, regression)
 
 
 def _depth_first(

@@ -16,6 +16,7 @@ class Cascade(Predictor):
     forests: int  # in a layer
     width: int
     classes: int
+    span: list[float] | None = None  # of a measurement, whose place in it is a second class's share
 
     def __post_init__(self) -> None:
         widened = self.width + self.forests * self.classes
@@ -25,7 +26,8 @@ class Cascade(Predictor):
         )
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return by_blocks(self._through_layers, X, self.width)
+        found = by_blocks(self._through_layers, X, self.width)
+        return found if self.span is None else (found * self.span).sum(axis=1, keepdims=True)
 
     def _through_layers(self, block: np.ndarray) -> np.ndarray:
         found = self._first.predict_proba(block)

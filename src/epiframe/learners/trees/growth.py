@@ -13,7 +13,7 @@ from epiframe.jit import kernel, mix
 from epiframe.learners.trees.bags import Draw, random_below
 from epiframe.learners.trees.bins import SLOTS, Binned
 from epiframe.learners.trees.nodes import MIXED, PURE, Arrays, compact
-from epiframe.learners.trees.splits import find_split, locate, tally
+from epiframe.learners.trees.splits import FIELD, find_split, locate, tally
 
 _GRAIN = 2.0**16  # votes are multiples of 1 over this, so they add up exactly in any order
 
@@ -55,11 +55,13 @@ def grow_forests(
     """A forest for each of `extra`, which says whether its trees are extra trees.
 
     Also gives the votes of the trees that held each row out, as forests x rows x classes.
+    A measurement, in floats from 0 to 1, is taken as each row's share of a second class.
     """
     columns, rows = binned.columns.shape
     bins = np.concatenate([binned.columns, binned.columns.T], axis=None)
     limits = rules.counts(columns, rows)
     seeds = random.randint(2**63, size=(len(extra) * trees, 2), dtype=np.uint64)
+    y, values = (np.ones(rows, np.int64), y) if y.dtype.kind == "f" else (y, np.empty(0))
     votes, lock = np.zeros((len(extra), rows, y.max() + 1)), Lock()
 
     def grow(tree: int) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +70,7 @@ def grow_forests(
         forest, size = tree // trees, len(inside)
         nodes, shares = np.empty(2 * size, np.int32), np.empty((size, votes.shape[2]), np.float32)
         own_votes = np.zeros(votes.shape[1:], np.float32)
-        sample = bins, y, copies, inside, outside
+        sample = bins, y, values, copies, inside, outside
         grown, mixed = _grow(
             *sample, limits, extra[forest], seeds[tree, 1], nodes, shares, own_votes, columns
         )
@@ -84,6 +86,7 @@ def grow_forests(
 def _grow(
     bins: np.ndarray,
     y: np.ndarray,
+    values: np.ndarray,
     copies: np.ndarray,
     inside: np.ndarray,
     outside: np.ndarray,
@@ -102,7 +105,7 @@ def _grow(
     tries, least, deepest = limits
     order, tallies, spare = np.arange(columns), np.empty_like(copies), np.empty(len(y), np.uint32)
     scratch = np.empty(len(y), np.uint8), np.zeros(SLOTS, np.int64), np.zeros(4, np.uint64)
-    grown = mixed = 0
+    grown, mixed, mean = 0, 0, 0.0
     waiting = [(0, len(inside), 0, len(outside), 0)]
     while waiting:
         start, end, held_start, held_end, depth = waiting.pop()
@@ -113,13 +116,15 @@ def _grow(
         pure, total = True, 0
         for index in range(len(rows)):
             row = rows[index]
-            tallies[index] = tally(copies[row], y[row] == label)
+            tallies[index] = tally(copies[row], copies[row] * (y[row] == label))
             pure &= y[row] == label
             total += copies[row]
+        if len(values):
+            pure, mean = _tally_values(values, copies, rows, total, tallies)
         column, cut = -1, 0
         if not pure and depth < deepest and len(rows) // 2 >= least:
             column, cut = find_split(
-                bins, rows, tallies, order, tries, least, extra, seed, *scratch
+                bins, rows, tallies, order, tries, least, extra, len(values) > 0, seed, *scratch
             )
         if column >= 0:
             nodes[grown] = column * SLOTS + cut
@@ -128,7 +133,7 @@ def _grow(
             held_middle = held_start + _partition(bins, first, stride, cut, held, spare)
             waiting.append((middle, end, held_middle, held_end, depth + 1))
             waiting.append((start, middle, held_start, held_middle, depth + 1))
-        elif pure:
+        elif pure and not len(values):
             nodes[grown] = PURE - label
             for row in held:
                 votes[row, label] = 1
@@ -138,12 +143,37 @@ def _grow(
                 count = 0
                 for row in rows:
                     count += copies[row] * (y[row] == label)
-                shares[mixed, label] = int(count / total * _GRAIN + 0.5) / _GRAIN
+                share = abs(1 - label - mean) if len(values) else count / total
+                shares[mixed, label] = int(share * _GRAIN + 0.5) / _GRAIN
                 for row in held:
                     votes[row, label] = shares[mixed, label]
             mixed += 1
         grown += 1
     return grown, mixed
+
+
+@kernel()
+def _tally_values(
+    values: np.ndarray, copies: np.ndarray, rows: np.ndarray, total: int, tallies: np.ndarray
+) -> tuple[bool, float]:
+    """Whether the values are all alike, and their mean. Between them they fill a tally's field."""
+    low, whole = values[rows[0]], 0.0
+    for row in rows:
+        low, whole = min(low, values[row]), whole + copies[row] * values[row]
+    above = whole - low * total
+    if above > 1e-9:
+        running, given = 0.0, 0  # rounding the running sum lets no error build up
+        for index, row in enumerate(rows):
+            running += copies[row] * (values[row] - low) * (FIELD // 2 / above)
+            tallies[index], given = tally(copies[row], int(running) - given), int(running)
+    return above <= 1e-9, whole / total
+
+
+def as_shares(y: np.ndarray) -> tuple[np.ndarray, list[float] | None]:
+    """A measurement from 0 to 1, and the values that these stand for. Classes stay as they are."""
+    if y.dtype.kind != "f":
+        return y, None
+    return (y - y.min()) / (np.ptp(y) or 1), [float(y.min()), float(y.max())]
 
 
 @kernel()

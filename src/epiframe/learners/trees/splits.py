@@ -1,7 +1,8 @@
 """The search for a node's split, where nearly all of a forest's time goes.
 
 A *tally* packs three sums into one integer, so that one addition keeps them all: distinct rows,
-copies, and copies of the class that the node separates from the rest.
+copies, and copies of the class that the node separates from the rest. For a measurement the last
+is the sum of its values, as whole numbers, and the fall in Gini impurity is then that in variance.
 """
 
 from typing import Any
@@ -13,7 +14,7 @@ from epiframe.jit import kernel
 from epiframe.learners.trees.bags import random_below
 
 _BITS = 21
-_FIELD = 2**_BITS - 1
+FIELD = 2**_BITS - 1
 # The bins are held twice: by column, then by row. The rows of a node this small stay in the cache
 # while its whole subtree is grown, where a column would be fetched for a few bytes of it.
 _SMALL_NODE = 600
@@ -21,8 +22,8 @@ _SPARSE_NODE = 200  # with fewer rows, it pays to note which bins they are in
 
 
 @kernel()
-def tally(copies: int, of_class: bool) -> int:
-    return (1 << 2 * _BITS) + (copies << _BITS) + copies * of_class
+def tally(copies: int, hits: int) -> int:
+    return (1 << 2 * _BITS) + (copies << _BITS) + hits
 
 
 @kernel(inline="always")
@@ -36,8 +37,8 @@ def locate(bins: np.ndarray, columns: int, rows: int, column: int, size: int) ->
 @kernel(inline="always")
 def _gain(left: int, total: int) -> tuple[float, float]:
     """The fall in Gini impurity, up to a factor, as a numerator and a denominator."""
-    copies, all_copies = (left >> _BITS) & _FIELD, (total >> _BITS) & _FIELD
-    excess = float((left & _FIELD) * all_copies - (total & _FIELD) * copies)
+    copies, all_copies = (left >> _BITS) & FIELD, (total >> _BITS) & FIELD
+    excess = float((left & FIELD) * all_copies - (total & FIELD) * copies)
     return excess * excess, float(copies * (all_copies - copies))
 
 
@@ -55,6 +56,7 @@ def find_split(
     tries: int,
     least: int,
     extra: bool,
+    regression: bool,
     seed: np.uint64,
     values: np.ndarray,
     histogram: np.ndarray,
@@ -71,7 +73,8 @@ def find_split(
     total = 0
     for index in range(size):
         total += tallies[index]
-    perfect = (total & _FIELD) * (((total >> _BITS) & _FIELD) - (total & _FIELD)) * (1 - 1e-12)
+    perfect = (total & FIELD) * (((total >> _BITS) & FIELD) - (total & FIELD)) * (1 - 1e-12)
+    perfect = np.inf if regression else perfect
     best, best_column, best_cut, varied = -1.0, -1, 0, False
     for attempt in range(columns):
         if (attempt >= tries and varied) or best >= perfect:
