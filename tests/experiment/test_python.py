@@ -1,7 +1,9 @@
 """epiframe as a library: data frames, settings as a mapping, notebooks and scikit-learn."""
 
 import shlex
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -69,9 +71,9 @@ def test_a_bad_frame_is_named_and_leaves_nothing_behind():
         return good.assign(**{column: good[column].astype(object).mask(good.index == 7, value)})
 
     for settings, frames, message in [
-        ({}, {"data": having("sequence", "ACGT!")}, "^data, position 7"),
-        ({}, {"data": having("sequence", None)}, "^data, position 7"),
-        ({}, {"data": good, "test": having("label", None)}, "^test, position 7.* no label"),
+        ({}, {"data": having("sequence", "ACGT!")}, "^data, iloc row 7"),
+        ({}, {"data": having("sequence", None)}, "^data, iloc row 7"),
+        ({}, {"data": good, "test": having("label", None)}, "^test, iloc row 7.* no label"),
         ({}, {"data": good[["sequence"]]}, "^data has no column 'label'"),
         ({}, {"data": good[:0]}, "no rows"),
         ({}, {"data": good[["sequence", "label", "label"]]}, "two columns called 'label'"),
@@ -158,3 +160,16 @@ def test_a_result_shows_its_verdict_and_keeps_users_text_as_text():
     program = f"import sys, epiframe; epiframe.load({str(result.folder)!r}).predict(['ACGTA'])"
     loaded = in_new_process("-c", f"{program}; print(*sys.modules)", check=True).stdout.split()
     assert not {"sklearn", "pandas", "mlflow", "hydra"} & set(loaded)
+
+
+def test_progress_in_a_notebook_is_one_line_that_is_gone_after_an_error(monkeypatch, capsys):
+    shown = []
+    display = SimpleNamespace(
+        Pretty=str, display=lambda *_, **__: SimpleNamespace(update=shown.append)
+    )
+    monkeypatch.setitem(sys.modules, "IPython.display", display)
+    shell = SimpleNamespace(kernel=None)
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    with pytest.raises(EpiframeError):
+        epiframe.run(QUICK, data=frame_of()[["sequence"]])
+    assert shown == ["Reading the data... ", ""] and capsys.readouterr() == ("", "")

@@ -1,21 +1,26 @@
 import gzip
 import html
 import json
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import urlparse
 from urllib.request import urlopen
 
 import pytest
-from support import cli, in_new_process, write_table
+from pandas.testing import assert_frame_equal
+from support import cli, in_new_process, read_tsv, write_table
 
 import epiframe
 from epiframe.data.load import load
-from epiframe.runs import mlflow_store
+from epiframe.runs import mlflow_store, tracking
 
 pytestmark = pytest.mark.tracked
 
@@ -161,14 +166,90 @@ def test_the_readme_s_run_is_quiet_and_shows_in_the_ui():
         port = taken.getsockname()[1]
         assert "--port" in cli("ui", "--port", port, code=1).output
     command = [sys.executable, "-m", "epiframe", "ui", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, text=True, start_new_session=True) as server:
         try:
-            assert next(line for line in server.stdout if line.startswith("http://127.0.0.1"))
+            link = next(line for line in server.stdout if line.startswith("http://127.0.0.1"))
             run_id = recorded()[1][0].info.run_id
             with urlopen(
                 f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/get?run_id={run_id}"
             ) as page:
                 name = json.load(page)["run"]["info"]["run_name"]
             assert name == "pseknc + xgb on demo (simulated data)"
+            if shutil.which("chromium"):
+                look_at_the_ui(link.strip(), name)
+            if os.name == "posix":
+                os.killpg(server.pid, signal.SIGINT)  # as a terminal's Ctrl-C
+                assert server.communicate(timeout=60)[1] == "Starting MLflow...\n"
+                assert server.returncode == 0
         finally:
             server.terminate()
+
+
+def look_at_the_ui(link, name):
+    from playwright.sync_api import expect, sync_playwright
+
+    users_text = "<b>a</b> [b](c) *d* `e` www.f.org &amp;"
+    client, (run,), _ = recorded()
+    note = f"{run.data.tags['mlflow.note.content']}\n\n{tracking._as_markdown(users_text)}"
+    client.set_tag(run.info.run_id, "mlflow.note.content", note)
+    expect.set_options(timeout=120_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, hosts = browser.new_page(viewport={"width": 1280, "height": 720}), set()
+        page.on("request", lambda request: hosts.add(urlparse(request.url).hostname))
+        page.goto(link)
+        column = page.get_by_role("columnheader", name="validation_auroc").first
+        expect(column).to_be_in_viewport(ratio=0.99)
+        page.get_by_role("link", name=name).click()
+        verdict = page.locator("p", has_text=run.data.tags["verdict"])
+        expect(verdict).to_be_visible()
+        assert verdict.bounding_box()["height"] > 30
+        expect(page.get_by_text(users_text)).to_be_attached()
+        expect(page.get_by_role("link", name="pseknc + xgb (simul")).to_be_in_viewport(ratio=0.99)
+        page.go_back()
+        expect(column).to_be_in_viewport(ratio=0.99)
+        assert hosts <= {"127.0.0.1", None}
+
+
+@pytest.fixture
+def mlflow_server(monkeypatch):
+    mlflow_store.silence_mlflow()
+    Path("server.db").write_bytes(mlflow_store.empty_store())
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "mlflow", "server", f"--port={port}", "--workers=1"]
+    command += ["--backend-store-uri=sqlite:///server.db", "--artifacts-destination=served"]
+    with (
+        Path("server.log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log) as server,
+    ):
+        try:
+            while "startup complete" not in (said := Path("server.log").read_text()):
+                assert server.poll() is None, said
+                time.sleep(0.2)
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
+            yield
+        finally:
+            server.terminate()
+
+
+def test_a_server_gives_the_model_back_to_mlflow_and_to_epiframe(mlflow_server):
+    import mlflow
+
+    result = epiframe.run([*write_table(classes=("no", "yes"), rows=100), "model=lr", "output=run"])
+    assert not Path("mlruns/mlflow.db").exists()
+    (folder,) = (file.parent for file in Path("served").rglob("MLmodel"))
+    assert {file.suffix for file in folder.iterdir()} == {"", ".skops", ".yaml", ".txt"}
+    assert f"epiframe=={version('epiframe')}\n" in (folder / "requirements.txt").read_text()
+
+    frame = read_tsv("rows.tsv").assign(depth=0.5).sample(frac=1, random_state=0)
+    frame.to_csv("new.csv", index=False)
+    cli("predict", result.model_uri, "new.csv", "-o", "scores.tsv")
+    expected = read_tsv("scores.tsv").set_axis(frame.index)
+    expected["predicted"] = expected.predicted.map({0: "no", 1: "yes"})
+    mlflow.register_model(result.model_uri, "sites")
+    for uri in (result.model_uri, "models:/sites/1"):
+        assert_frame_equal(mlflow.pyfunc.load_model(uri).predict(frame), expected)
+        assert [*epiframe.load(uri).predict(frame)] == [*expected.predicted]
+    assert "MLflow cannot fetch" in cli("predict", "runs:/0/model", "new.csv", code=1).output

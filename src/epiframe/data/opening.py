@@ -182,7 +182,7 @@ def open_arrow(name: str, schema: Any, batches: Callable[[list[str]], Iterable[A
                 yield written.getvalue().replace(b"\0", b"")
 
     if frame := (schema.metadata or {}).get(FRAME_NAME):
-        text = Text(frame.decode(errors="replace"), blocks, "position", first=-1)
+        text = Text(frame.decode(errors="replace"), blocks, "iloc row", first=-1)
     else:
         text = Text(name, blocks, "row", first=0)
     text.text_columns = [each.name for each in schema if "string" in str(each.type)]

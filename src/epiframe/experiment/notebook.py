@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -20,6 +21,7 @@ def in_a_notebook() -> Iterator[None]:
         return
     from IPython.display import Pretty, display
 
+    warnings.filterwarnings("ignore", "IProgress not found")  # tqdm's, which MLflow imports
     line, lock, shown_at = display(Pretty("Starting..."), display_id=True), Lock(), 0.0
 
     def show(event: progress.Event) -> None:

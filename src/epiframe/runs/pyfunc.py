@@ -45,15 +45,18 @@ class _Scorer:
     def predict(self, data: Any, params: Any = None) -> Any:
         """The table of `epiframe predict`, with the frame's index, and the labels as given."""
         model = self.model
-        rows = read_frame(data, model.request()) if is_frame(data) else [examples_of(data)]
+        rows = [*read_frame(data, model.request())] if is_frame(data) else [examples_of(data)]
         cutter = cutter_for(model, self.genome, False) if self.genome else None
         table = as_frame(predict(model, rows, cutter, self.tracks))
         if model.target.task == "classification":
-            given = model.labels.tolist()
-            table["predicted"] = table["predicted"].map(
-                dict(zip(model.classes, given, strict=True))
-            )
-        return table.set_axis(data.index) if hasattr(data, "iloc") else table
+            given = dict(zip(model.classes, model.labels.tolist(), strict=True))
+            table["predicted"] = table["predicted"].map(given)
+        if not hasattr(data, "iloc"):
+            return table
+        table.index = data.index
+        for name in data.columns.intersection([*rows[0].others]):  # the reader made text of them
+            table[f"input_{name}" if f"input_{name}" in table else name] = data[name].array
+        return table
 
 
 def _load_pyfunc(path: str, config: Mapping[str, Any]) -> _Scorer:
