@@ -22,6 +22,9 @@ members:
       - {name: cnn, nets: 10, grid: *nets, space: []}
       - {name: cnn, nets: 10, reverse_complement: true, grid: *nets, space: []}
 
+  # Known motifs, which need few rows.
+  - {encoder: motifs, model: [lr, lgbm]}
+
   # For aligned sequences.
   - encoder:
       name: joined

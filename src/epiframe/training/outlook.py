@@ -97,6 +97,7 @@ def _input(member: Member) -> str:
 
 
 def _kind(member: Member) -> Any:
-    if offers(member.learner, ReadsSequences):
-        return member.learner_name
+    """Words stand for each other, and so do columns for each position."""
+    if offers(member.learner, ReadsSequences) or member.encoder_name == "motifs":
+        return _input(member)
     return offers(member.effective_encoder, Aligned)
