@@ -12,12 +12,14 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
+from sklearn.base import is_regressor
 from sklearn.feature_extraction.text import TfidfVectorizer
-from support import cli, in_new_process, labelled_dna, read_tsv
+from support import cli, in_new_process, labelled_dna, read_tsv, write_fasta
 
 import epiframe
 from epiframe import EpiframeError
 from epiframe.config.overrides import as_arguments
+from epiframe.runs import pyfunc
 
 QUICK = {"model": "lr", "encoder.k": 4}
 
@@ -134,6 +136,33 @@ def test_a_file_s_labels_come_back_as_pandas_reads_them(labels):
     for frame in (pd.read_csv("rows.csv"), epiframe.load_dataset(settings).to_frame()):
         assert repr(frame.label[: len(labels)].tolist()) == repr(model.classes_.tolist())
         assert (model.predict(frame) == frame.label).mean() > 0.9
+
+
+def test_a_measurement_works_with_scikit_learn_s_scorers():
+    train, test = (
+        frame.assign(label=frame.label + frame.sequence.str.count("G") / 7)
+        for frame in (frame_of(), frame_of(rows=60, seed=1))
+    )
+    result = epiframe.run(QUICK, data=train, test=test)
+    model, own = epiframe.load(result.folder), result.metrics["test"]
+    assert is_regressor(model) and f"{own['pearson']:.3f}" in result._repr_html_()
+    assert metrics.get_scorer("r2")(model, test, test.label) == pytest.approx(own["r2"])
+    table = pyfunc._Scorer(model, None, None).predict(test)
+    assert [*table.score] == [*model.predict(test)]
+
+
+def test_a_frame_of_places_is_cut_from_a_genome():
+    frame = frame_of()
+    genome = write_fasta("genome.fa", ["".join(frame.sequence)], ["chr1"])
+    places = pd.DataFrame(
+        {"chrom": "chr1", "start": 60 * frame.index, "end": 60 * frame.index + 60}
+    )
+    model = epiframe.run(QUICK, data=frame).model
+    assert (model.predict_proba(places, genome=genome) == model.predict_proba(frame)).all()
+    with pytest.raises(EpiframeError, match="use genome="):
+        model.predict(places)
+    by_frame, by_list = (epiframe.explain(model, each[:2]) for each in (frame, [*frame.sequence]))
+    assert by_frame.effects.equals(by_list.effects)
 
 
 def test_any_transformer_of_strings_is_an_encoder():

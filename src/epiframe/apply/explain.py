@@ -15,8 +15,9 @@ from epiframe.apply.mutagenesis import Mutagenesis, mutate
 from epiframe.apply.predict import predict
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row
+from epiframe.data.frames import is_frame
 from epiframe.data.genome.cutter import Cutter
-from epiframe.data.reader import batches
+from epiframe.data.reader import batches, read_frame
 from epiframe.data.source import Rows
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic
@@ -45,10 +46,12 @@ class Explanation:
 
 
 def explain(model: Model, sequences: Any) -> Explanation:
-    """For a list of strings, of (enhancer, promoter) pairs, or of `Row`s."""
+    """For a data frame, or a list of strings, of (enhancer, promoter) pairs, or of `Row`s."""
     if not len(sequences):
         raise EpiframeError("There are no sequences to explain.")
-    if not isinstance(next(iter(sequences)), Row):
+    if is_frame(sequences):
+        sequences = read_frame(sequences, model.request())
+    elif not isinstance(next(iter(sequences)), Row):
         sequences = examples_of(sequences).rows
     rows = _checked(model, sequences, None)
     found = list(mutate(model, rows))

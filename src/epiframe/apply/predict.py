@@ -7,8 +7,6 @@ import numpy as np
 from epiframe import progress, threads
 from epiframe.core.examples import Examples
 from epiframe.data.genome.cutter import Cutter
-from epiframe.data.genome.windows import open_genome
-from epiframe.data.opening import File
 from epiframe.data.source import Rows
 from epiframe.data.tracks import Tracks
 from epiframe.encoders.batch import leaves
@@ -17,15 +15,6 @@ from epiframe.model.model import Model, mostly_unknown
 from epiframe.tables import TableColumns, with_gaps
 
 _BATCHES_A_THREAD = 2  # between one reading and the next
-
-
-def cutter_for(model: Model, genome: File, skip_missing: bool) -> Cutter:
-    """Cuts windows as in training: of the training rows' length, unless that varied."""
-    widths = model.provenance.window
-    if widths is None and (model.lengths[:, 0] == model.lengths[:, 2]).all():
-        widths = tuple(model.widths)
-    opened = open_genome(genome, model.provenance.seed)
-    return Cutter(opened, widths, skip_missing, resizes=model.provenance.window is not None)
 
 
 def predict(

@@ -59,7 +59,7 @@ def predict(
         from epiframe.tables import write_table
 
         rows = open_rows(inputs, model, **reading).rows
-        cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
+        cutter = model.cutter(genome, missing == "skip") if genome else None
         count = write_table(output, predict.predict(model, rows, cutter, tracks, missing == "skip"))
         if model.target.positive and model.target.layers[0].threshold != 0.5:
             progress.note(model.target.rule())
@@ -127,7 +127,7 @@ def evaluate(
         from epiframe.data.datasets import of_class
         from epiframe.data.negatives.shuffles import SHUFFLED
 
-        cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
+        cutter = model.cutter(genome, missing == "skip") if genome else None
         if positive:
             if not model.target.positive:
                 raise EpiframeError(

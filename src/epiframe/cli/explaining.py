@@ -114,9 +114,9 @@ def explain(
         protect_results(output)
     with showing_progress(table_on_stdout=output is None):
         model = load_model(model_path, trust)
-        from epiframe.apply import explain, predict
+        from epiframe.apply import explain
 
         rows = open_rows(inputs, model, **reading).rows
-        cutter = predict.cutter_for(model, genome, missing == "skip") if genome else None
+        cutter = model.cutter(genome, missing == "skip") if genome else None
         folder = None if str(output) == "-" else output
         explain.write(model, rows, cutter, folder, formats, logos)

@@ -6,26 +6,31 @@ from typing import Any
 
 import numpy as np
 
+from epiframe.core.target import Target
 from epiframe.errors import EpiframeError
 
 
 class Estimator(ABC):
     @property
     @abstractmethod
+    def target(self) -> Target: ...
+
+    @property
+    @abstractmethod
     def labels(self) -> np.ndarray:
         """The classes as they were given for training, in the model's order."""
 
     @abstractmethod
-    def _outputs_for(self, sequences: Any, tracks: Any) -> np.ndarray: ...
+    def _outputs_for(self, sequences: Any, tracks: Any, genome: Any) -> np.ndarray: ...
 
     @property
     def classes_(self) -> np.ndarray:
         """The labels of `predict_proba`'s columns."""
         return np.asarray(self.labels[_order_for_caller(self.labels)])
 
-    def predict_proba(self, sequences: Any, tracks: Any = None) -> np.ndarray:
+    def predict_proba(self, sequences: Any, tracks: Any = None, genome: Any = None) -> np.ndarray:
         """Rows x classes, for a data frame, a list of strings, or of (enhancer, promoter) pairs."""
-        return self._outputs_for(sequences, tracks)[:, _order_for_caller(self.labels)]
+        return self._outputs_for(sequences, tracks, genome)[:, _order_for_caller(self.labels)]
 
     def fit(self, X: Any, y: Any = None) -> None:
         raise EpiframeError("This model is trained. Train another with epiframe.run(data=frame).")
@@ -34,10 +39,12 @@ class Estimator(ABC):
         return True
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
-        inputs = InputTags(string=True, one_d_array=True)
-        return Tags("classifier", TargetTags(True), None, ClassifierTags(), input_tags=inputs)
+        common = {"target_tags": TargetTags(True), "input_tags": InputTags(string=True)}
+        if self.target.task == "regression":
+            return Tags("regressor", regressor_tags=RegressorTags(), **common)
+        return Tags("classifier", classifier_tags=ClassifierTags(), **common)
 
 
 def _order_for_caller(labels: np.ndarray) -> Any:

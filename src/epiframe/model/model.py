@@ -18,7 +18,9 @@ from epiframe.core.target import Target
 from epiframe.core.texts import objects
 from epiframe.data.frames import is_frame
 from epiframe.data.genome.cutter import Cutter
+from epiframe.data.genome.windows import open_genome
 from epiframe.data.load import Provenance
+from epiframe.data.opening import File
 from epiframe.data.reader import batches, read_frame
 from epiframe.data.request import Request
 from epiframe.data.source import Rows
@@ -112,6 +114,14 @@ class Model(Estimator):
             **given,
         )
 
+    def cutter(self, genome: File, skip_missing: bool = False) -> Cutter:
+        """Cuts windows as in training: of the training rows' length, unless that varied."""
+        widths = self.provenance.window
+        if widths is None and (self.lengths[:, 0] == self.lengths[:, 2]).all():
+            widths = tuple(self.widths)
+        opened = open_genome(genome, self.provenance.seed)
+        return Cutter(opened, widths, skip_missing, resizes=self.provenance.window is not None)
+
     def batches(
         self,
         rows: Rows,
@@ -129,15 +139,18 @@ class Model(Estimator):
             rows, most_rows, cutter, Supply(signals, files, self.n_parts, needs_dna, skips)
         )
 
-    def predict(self, sequences: Any, tracks: Tracks = None) -> np.ndarray:
+    def predict(
+        self, sequences: Any, tracks: Tracks = None, genome: File | None = None
+    ) -> np.ndarray:
         """Measurements, or labels as they were given, by the rule that `target.rule()` states."""
-        return self.target.answers(self._outputs_for(sequences, tracks), self.labels)
+        return self.target.answers(self._outputs_for(sequences, tracks, genome), self.labels)
 
-    def _outputs_for(self, sequences: Any, tracks: Tracks) -> np.ndarray:
+    def _outputs_for(self, sequences: Any, tracks: Tracks, genome: File | None) -> np.ndarray:
         if not is_frame(sequences):
             return self.score(examples_of(sequences))
+        cutter = self.cutter(genome) if genome else None
         with remedies_spelled(as_argument):
-            rows = self.batches(read_frame(sequences, self.request()), 1 << 16, tracks=tracks)
+            rows = self.batches(read_frame(sequences, self.request()), 1 << 16, cutter, tracks)
             return np.vstack([*map(self.score, rows)])
 
     def score(self, rows: Examples) -> np.ndarray:
@@ -219,7 +232,9 @@ class Model(Estimator):
 
 
 def as_argument(key: str, value: str) -> str | None:
-    """A remedy in Python, where only tracks can be given beside the rows."""
+    """A remedy in Python, where only tracks and a genome can be given beside the rows."""
+    if key == "genome":
+        return f"genome={value}"
     return f"tracks={{'{value.rpartition('=')[0]}': FILE}}" if key == "tracks" else None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from epiframe.apply.effects import as_frame
-from epiframe.apply.predict import cutter_for, predict
+from epiframe.apply.predict import predict
 from epiframe.data.frames import is_frame
 from epiframe.data.reader import read_frame
 from epiframe.model import model_file
@@ -46,7 +46,7 @@ class _Scorer:
         """The table of `epiframe predict`, with the frame's index, and the labels as given."""
         model = self.model
         rows = [*read_frame(data, model.request())] if is_frame(data) else [examples_of(data)]
-        cutter = cutter_for(model, self.genome, False) if self.genome else None
+        cutter = model.cutter(self.genome) if self.genome else None
         table = as_frame(predict(model, rows, cutter, self.tracks))
         if model.target.task == "classification":
             given = dict(zip(model.classes, model.labels.tolist(), strict=True))
