@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from support import cli, random_dna
+from support import cli, labelled_dna, random_dna
 
 import epiframe
 
@@ -296,6 +296,28 @@ def test_the_error_clears_once_the_server_answers(user):
     user.page.unroute("**/api/**")
     expect(user.error).to_be_hidden()
     expect(user.results).to_be_visible()
+
+
+def test_a_measurement_is_shown_in_its_units_with_no_class(page, serve):
+    sequences, labels = labelled_dna(300)
+    frame = pd.DataFrame(
+        {"sequence": sequences, "label": 500 * labels - 900 + RNG.normal(0, 50, 300)}
+    )
+    model = epiframe.run(["model=lr", "strand=both", "output=run"], data=frame).model
+    with serve(Path("run").absolute()) as server:
+        user = User(page, server.url)
+        expect(page.locator("#readme")).to_contain_text("Pearson r")
+        user.submit(f">long\n{''.join(sequences[:8])}\n>one\n{sequences[1]}", step=60)
+        found, expected = user.download(), model.predict([*sequences[:8], sequences[1]])
+        np.testing.assert_allclose(found.score, expected, rtol=1e-4)
+        assert "predicted" not in found
+        expect(user.rows.last).to_contain_text(f"{expected[-1]:.4g}")
+        expect(page.locator(".calls:visible")).to_have_count(0)
+        levels = [*map(float, page.locator("#scale span").all_inner_texts())]
+        assert levels[0] <= expected.min() < levels[1] < levels[-2] < expected.max() <= levels[-1]
+        page.get_by_label("Threshold").select_option("0.05")
+        user.submit()
+        expect(user.windows.last).to_contain_text("low label")
 
 
 def test_a_port_in_use_and_a_bad_model_are_named():

@@ -142,7 +142,7 @@ def download(
     else:
         batches = downloads.windows(results, called=table == "calls")
     return StreamingResponse(
-        downloads.as_csv(batches),
+        downloads.as_csv(batches, has_classes=bool(results.classes)),
         media_type="text/csv",
         headers={"Content-Disposition": f'attachment; filename="epiframe-{table}.csv"'},
     )

@@ -73,7 +73,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 def _about(model: Model) -> schema.About:
     metrics = as_json(model.metrics)
     return schema.About(
-        classes=list(model.classes),
+        classes=[] if wording.measurement(model) else list(model.classes),
+        measurement=wording.measurement(model),
         lengths=model.lengths.tolist(),
         window=model.window,
         members=[[member.name for member in layer.members] for layer in model.predictor.layers],

@@ -15,9 +15,11 @@ _ROWS_AT_ONCE = 1 << 13
 _STRANDS = {"+": "forward", "-": "reverse", ".": "both"}  # a spreadsheet takes signs for formulas
 
 
-def as_csv(batches: Iterable[Columns]) -> Iterator[str]:
+def as_csv(batches: Iterable[Columns], has_classes: bool) -> Iterator[str]:
     yield "\ufeff"  # without the mark, Excel misreads names that are not ASCII
     for number, columns in enumerate(batches):
+        for name in () if has_classes else ("called", "predicted"):
+            columns.pop(name, None)
         if not number:
             yield table_lines([[name] for name in columns], ",")
         if "strand" in columns:

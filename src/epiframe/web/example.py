@@ -6,7 +6,7 @@ from epiframe.core.examples import Examples
 from epiframe.core.rows import Place, Row
 from epiframe.errors import EpiframeError
 from epiframe.model.model import Model
-from epiframe.web import schema
+from epiframe.web import schema, wording
 
 _MOST_DRAWS, _MOST_BASES, _MOST_CLASSES, _LINE = 256, 1 << 20, 6, 60
 _MOST_ROUNDS, _PARENTS, _CHILDREN, _GRAFTS = 60, 6, 48, 4
@@ -49,6 +49,8 @@ def make_example(model: Model) -> schema.Example:
     found = model.score(Examples.from_rows(rows))
     columns = range(len(model.classes))[::-1][:_MOST_CLASSES]
     chosen = list(dict.fromkeys(_bred(model, rng, rows, found, column) for column in columns))
+    if wording.measurement(model):
+        chosen.append(rows[found.argmin()])
     if model.window:  # one long enough to slide along, with the other classes in its middle
         pieces = [row.sequences[0] for row in (chosen[-1], *chosen, chosen[-1])]
         copies = model.lengths[0, 2] // sum(map(len, pieces)) + 1

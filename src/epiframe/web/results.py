@@ -30,12 +30,15 @@ class Writer:
         )
         self._file = (folder / "windows").open("wb")
         self.windows = self.called = self.noted = 0
+        self.extremes = np.nan, np.nan  # the lowest and the highest score
 
     def add_windows(self, scores: np.ndarray, labels: np.ndarray, strands: Any) -> None:
         windows = np.empty(len(scores), WINDOW)
         windows["score"], windows["label"], windows["strand"] = scores, labels, strands
         self._file.write(windows.tobytes())
         self.windows += len(windows)
+        seen = np.append(scores, self.extremes)
+        self.extremes = np.fmin.reduce(seen), np.fmax.reduce(seen)
 
     def add_sequences(self, rows: np.ndarray, **columns: Any) -> None:
         """Each column is an array, or one value for all. SQLite stores NaN as NULL."""
@@ -64,7 +67,8 @@ class Results:
         self._database = sqlite3.connect(folder / "sequences", check_same_thread=False)
         self._database.row_factory = sqlite3.Row
         self.target, self._step, self._total = target, summary.step, summary.sequences
-        self._background = target.names.index(summary.background) if summary.background else -1
+        self.classes, background = summary.classes, summary.background
+        self._background = target.call_names.index(background) if background else -1
 
     def close(self) -> None:
         self._file.close()
@@ -83,13 +87,14 @@ class Results:
         for row in map(dict, self.rows(offset, limit, by_score)):
             if row["score"] is None:
                 row |= dict.fromkeys(("strand", "outputs"))
-            outputs = row["outputs"] and np.frombuffer(row["outputs"]).tolist()
+            by_class = row["outputs"] and len(self.target.names) > 1
+            outputs = np.frombuffer(row["outputs"]).tolist() if by_class else None
             predicted = self.class_of(row["label"])
             items.append(schema.Sequence(**row, predicted=predicted, probabilities=outputs))
         return schema.Sequences(total=self._total, items=items)
 
     def class_of(self, label: int | None) -> str | None:
-        return None if label is None or label < 0 else self.target.names[label]
+        return self.classes[label] if self.classes and label is not None and label >= 0 else None
 
     def within(self, sequence: Any, start: int, end: int | None) -> range:
         """The numbers of the windows that start from `start` and before `end`."""

@@ -47,7 +47,8 @@ class Example(BaseModel):
 
 
 class About(BaseModel):
-    classes: list[str]
+    classes: list[str] = Field(description="Empty if it predicts a measurement.")
+    measurement: str | None = Field(description="The name of that.")
     lengths: list[list[int]] = Field(description="Each part's least, median and greatest length.")
     window: int | None = Field(description="Null if the model scores only whole rows.")
     members: list[list[str]] = Field(description="For each layer.")
@@ -112,8 +113,9 @@ class Summary(BaseModel):
     called: int
     step: int
     both_strands: bool = Field(description="Whether windows were scored on each strand in turn.")
+    classes: list[str] = Field(description="A measurement has none, unless `fpr` is given.")
     background: str | None = Field(description="A score is the probability of not being this.")
-    threshold: float | None = Field(description="Null if the likeliest class is taken.")
+    threshold: float | None = Field(description="Null if none decides the class.")
     validation_fpr: float | None = Field(description="The share of negatives that reached it.")
     scale: list[float] = Field(description="All scores lie between these.")
     counts: str = Field(description="What was scored, as a sentence.")

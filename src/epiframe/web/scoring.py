@@ -110,9 +110,8 @@ class Scoring:
             writer.add_windows(scores, labels, strands)
             row["called"] += int(scanner.calling.is_call(labels).sum())
             unscored += int((~known).sum())
-            if scores[best := np.where(known, scores, -np.inf).argmax()] > row.get(
-                "score", -np.inf
-            ):
+            best = np.where(known, scores, -np.inf).argmax()
+            if scores[best] > row.get("score", -np.inf):
                 row |= {"score": scores.item(best), "best_start": starts.item(best)}
                 row |= {"label": labels.item(best), "strand": strands.item(best)}
             if writer.windows == row["first"] + row["windows"]:
@@ -128,7 +127,11 @@ def _summary(
     counts = wording.counted(len(slid), "pair" if model.n_parts == 2 else "sequence")
     if slid.any():
         counts += f" in {wording.counted(writer.windows, 'window')}, at a step of {step:,}"
-    if calling.background is not None:
+    scale, classes = [*model.target.score_range], [*model.target.call_names]
+    if wording.measurement(model):
+        scores = np.append(model.target.layers[0].false_alarms[0], writer.extremes)
+        scale, classes = [np.nanmin(scores), np.nanmax(scores)], classes * (calling.cut is not None)
+    if classes and calling.background is not None:
         counts += f"; {writer.called:,} called"
     if writer.noted:
         notes.append(f"See the note on {wording.counted(writer.noted, 'row')}.")
@@ -142,7 +145,8 @@ def _summary(
         background=calling.background_name,
         threshold=calling.cut,
         validation_fpr=calling.false_positive_rate,
-        scale=[0, 1],
+        scale=scale,
+        classes=classes,
         counts=f"{counts}.",
         rule=wording.rule(model, calling, len(scanner.strands)),
         notes=notes,

@@ -18,11 +18,25 @@ METRICS = {
     "mcc": ("MCC", "How well predictions and labels agree. A guess gives 0, and 1 is perfect."),
     "sensitivity": ("Sensitivity", "The share of the positives that were found."),
     "specificity": ("Specificity", "The share of the negatives that were rightly left uncalled."),
+    "pearson": (
+        "Pearson r",
+        "How closely predictions and measurements lie on a line. A guess gives 0; 1 is perfect.",
+    ),
+    "spearman": ("Spearman", "The same for their ranks, so that a few extreme values count less."),
+    "r2": ("R²", "The share of the variance that is explained. Always guessing the mean gives 0."),
+    "rmse": ("RMSE", "The typical error, in the units of the measurement."),
 }
+
+
+def measurement(model: Model) -> str | None:
+    """The name of what it predicts, if that is a number."""
+    return model.classes[0] if model.target.layers[0].regression else None
 
 
 def meanings(model: Model) -> dict[str, str]:
     """Of each class, as far as the model file says."""
+    if measurement(model):
+        return {}
     usual = {}
     if (positive := model.target.positive) is not None:
         texts = ("The negative class.", "The positive class.")
@@ -35,6 +49,15 @@ def meanings(model: Model) -> dict[str, str]:
 
 def rule(model: Model, calling: Calling, strands: int) -> str:
     """What a score is, and what it takes to be called."""
+    call = "" if measurement(model) else "The prediction is the likeliest class."
+    if calling.cut is not None:
+        rows = "all rows" if measurement(model) else "the negatives"
+        call = (
+            f"A call needs {calling.cut:#.3g}. In validation, {calling.false_positive_rate:.1%} of "
+            f"{rows} reached that{' on one strand' * (strands == 2)}."
+        )
+    if measurement(model):
+        return f"{model.target.rule()} {call}".strip()
     if (positive := model.target.positive) is not None:
         interacts = ": that the pair interacts" * (model.n_parts == 2)
         meaning = f"of class {model.classes[positive]}{interacts}"
@@ -42,12 +65,6 @@ def rule(model: Model, calling: Calling, strands: int) -> str:
         meaning = "of the likeliest class"
     else:
         meaning = f"of being anything but {calling.background_name}"
-    call = "The prediction is the likeliest class."
-    if calling.cut is not None:
-        call = (
-            f"A call needs {calling.cut:.3f}. In validation, {calling.false_positive_rate:.1%} of "
-            f"the negatives reached that{' on one strand' * (strands == 2)}."
-        )
     return f"The score is the probability {meaning}. {call}"
 
 

@@ -4,11 +4,12 @@ export const $ = (selector) => document.querySelector(selector);
 export const MODEL = JSON.parse($("#form").dataset.model);
 export const PAGE = 10;
 
+const DIGITS = MODEL.measurement ? { maximumSignificantDigits: 4 } : { minimumFractionDigits: 3 };
 const GREY = "#a9b3c1";
 const COLOURS = ["#3b82d6", "#e0662b", "#1a9e77", "#b760b0", "#d9a400", "#56b4e9", "#8c6d4b"];
 
 export const count = (number) => number.toLocaleString("en");
-export const digits = (score) => score?.toFixed(3) ?? "–";
+export const digits = (score) => score?.toLocaleString("en", DIGITS) ?? "–";
 export const brief = (name) => (name.length > 80 ? `${name.slice(0, 50)}…${name.slice(-29)}` : name);
 export const bases = (start, width) => `${count(start + 1)}–${count(start + width)}`;
 
@@ -18,8 +19,8 @@ export function element(tag, className, ...children) {
   return made;
 }
 
-export function coloured(made, name, { background }) {
-  const index = MODEL.classes.filter((each) => each !== background).indexOf(name);
+export function coloured(made, name, { classes, background }) {
+  const index = classes.length ? classes.filter((each) => each !== background).indexOf(name) : 0;
   made.style.setProperty("--colour", index < 0 ? GREY : COLOURS[index % COLOURS.length]);
   return made;
 }

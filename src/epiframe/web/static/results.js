@@ -22,11 +22,11 @@ function sequenceRow(sequence, { job: { summary }, view }) {
   const row = element("tr", "",
     element("td", "", name, element("small", "", note)),
     element("td", "number optional", count(length)),
-    element("td", "number optional windows", `${count(called)} of ${count(windows)}`),
+    element("td", "number optional windows calls", `${count(called)} of ${count(windows)}`),
     element("td", "wide", whole ? meter(sequence, summary) : smallTrack(sequence, summary)),
     element("td", "number windows best", best),
     element("td", "number", digits(score)),
-    element("td", "", label(predicted, summary)),
+    element("td", "calls", label(predicted, summary)),
   );
   row.title = sequence.probabilities?.map((p, n) => `${MODEL.classes[n]}: ${digits(p)}`).join("\n") ?? "";
   row.ariaCurrent = sequence.row === view.sequence?.row;
@@ -48,7 +48,8 @@ watch(["shown"], ({ shown }) => {
 });
 
 watch(["job"], ({ job }) => {
-  const hasWindows = job?.summary?.windowed > 0;
+  const [hasWindows, hasClasses] = [job?.summary?.windowed > 0, job?.summary?.classes.length > 0];
+  document.body.classList.toggle("uncalled", !hasClasses);
   Object.assign($("#table"), { hidden: !hasWindows, value: hasWindows ? "windows" : "sequences" });
 });
 

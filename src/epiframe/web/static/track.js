@@ -30,7 +30,7 @@ export function ticks(low, high, most) {
 export function scaleFor(bins, { scale }) {
   const scores = bins.flatMap(({ score, mean }) => (score === null ? [] : [score, mean]));
   const [low, high] = [Math.min(...scores), Math.max(...scores)];
-  const [from, to] = high - low > 1e-3 ? [low, high] : scale;
+  const [from, to] = high - low > (scale[1] - scale[0]) / 1000 ? [low, high] : scale;
   const gap = roundGap(to - from || 1, 5);
   return multiples(gap, Math.floor(from / gap), Math.ceil(to / gap));
 }

@@ -1,6 +1,6 @@
 // The windows of one sequence: their track, and a page of them.
 
-import { $, MODEL, bases, brief, count, digits, drawTable, element, label } from "./dom.js";
+import { $, bases, brief, count, digits, drawTable, element, label } from "./dom.js";
 import { state, watch } from "./state.js";
 import { binAt, scaleFor, ticks, track } from "./track.js";
 import { show, startsIn } from "./view.js";
@@ -29,7 +29,7 @@ function windowRow({ start, end, strand, score, predicted }, { job, view }) {
     element("td", "", bases(start, end - start), isBest ? element("small", "tag", "best") : ""),
     element("td", "", STRANDS[strand] ?? ""),
     element("td", "number", digits(score)),
-    element("td", "", label(predicted, job.summary)),
+    element("td", "calls", label(predicted, job.summary)),
   );
   row.ariaCurrent = start === view.picked;
   return row;
@@ -75,7 +75,7 @@ watch(["shown"], ({ shown }) => {
   $("#best").hidden = score === null;
   $("#best").textContent = `The best window is ${bases(best_start, width)}, which scores ${digits(score)}`
     + (summary.both_strands ? ` on the ${STRANDS[strand]} strand.` : ".");
-  $("#legend").replaceChildren(...MODEL.classes.map((name) => label(name, summary)));
+  $("#legend").replaceChildren(...summary.classes.map((name) => label(name, summary)));
   [$("#from").value, $("#to").value] = [view.span[0] + 1, view.span[1]];
   drawPlot(shown);
   const turn = (windowsOffset) => show({ windowsOffset });
@@ -109,7 +109,7 @@ const relist = (changes) => show({ ...changes, windowsOffset: 0 });
 
 $("#track").onpointermove = (event) => {
   const bin = pointedAt(event);
-  const what = bin?.score == null ? "no score" : `${digits(bin.score)}, ${bin.predicted}`;
+  const what = bin?.score == null ? "no score" : [digits(bin.score), bin.predicted].filter(Boolean).join(", ");
   $("#hover").textContent = bin ? `${bases(bin.start, state.shown.view.sequence.width)}: ${what}` : "";
   const share = event.offsetX / $("#track").clientWidth;
   Object.assign($("#hover").style, { left: `${100 * share}%`, translate: `${-100 * share}%` });
