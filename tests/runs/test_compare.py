@@ -83,6 +83,12 @@ def test_runs_of_other_data_or_splits_are_never_ranked_together():
         assert message in cli("compare", "runs", "--baseline", baseline, code=1).output
 
 
+def test_a_lead_starts_with_what_undermines_it():
+    for k in (1, 2):
+        epiframe.run(["dataset.loci=60", "model=lr", f"encoder.k={k}", f"output=s/{k}"])
+    assert cli("compare", "s").stdout.splitlines()[-1].startswith("On simulated data")
+
+
 def test_a_pool_s_members_fill_the_heat_map():
     pool = ["pool.encoders=[eiip,{name:kmer,k:1}]", "pool.models=[lr,{name:rf,n_estimators:3}]"]
     epiframe.run([*write_table(rows=40), *pool, "split.folds=2", "output=pool"])

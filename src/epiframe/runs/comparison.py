@@ -123,6 +123,8 @@ def _league(number: int, runs: list[Run], metric: str | None, baseline: Run | No
     if ranked and len(runs) > 1:
         notes.append(_pair(runs, rows, runs.index(baseline) if baseline in runs else 0, metric))
         verdict = _verdict(rows, metric)
+        if caveats := ", and ".join(wording.caveats(facts)):
+            verdict = f"{caveats[0].upper()}{caveats[1:]}, {verdict}"
     members = [member for run in runs for member in run.members] if ranked else []
     title = (
         f"Set {number}: {_data_name(runs[0])}, data {facts['data']['sha256'][:8]}, "

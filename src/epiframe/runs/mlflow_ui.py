@@ -37,8 +37,7 @@ def _opening_page(experiment: str) -> str:
     view = {
         "selectedColumns": _COLUMNS,
         "columnOrder": _COLUMNS,
-        "columnWidths": {"attributes.`Run Name`": 280}
-        | {column: 150 for column in _COLUMNS if "validation" in column},
+        "columnWidths": {column: 150 for column in _COLUMNS if "validation" in column},
         # Hundreds of members would otherwise push other experiments off the page.
         "searchFilter": "tags.level = 'experiment'",
     }

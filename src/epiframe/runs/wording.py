@@ -158,9 +158,9 @@ def whole_against_layers(metrics: Mapping[str, Any]) -> str:
         f"Over all three classes, {finding}. "
         * (metrics["beats_control"] is not None)
         + "The verdict at the top judges each layer alone, and the two can disagree. Layer 2 is "
-        f"tested only on rows that truly are {' or '.join(hits)}. The whole model is tested on all "
-        f"rows, so it gains from telling them from {background} even if it cannot tell them apart, "
-        "and one layer's lead can be lost in the other's errors. Each has its own best control."
+        f"tested only on the rows that truly are {' or '.join(hits)}, so it gets no credit for "
+        f"recognising {background}. The whole model is tested on all rows, and its score mixes "
+        "both layers: two small leads can add up to a clear one, or one layer can hide the other."
     )
 
 
