@@ -48,7 +48,7 @@ def test_means_agree_with_pybigwig(write):
         if rng.random() < 0.7
     ]
     reference = theirs.open(bigwig("all.bw", steps, {"1": 10**5, "2": 10**5}))
-    starts = np.sort(rng.integers(90_000, size=300)).tolist()
+    starts = rng.integers(90_000, size=300).tolist()
     places = [Place(c, s, s + int(rng.integers(1, 900))) for c in "21" for s in starts]
     expected = [reference.stats(*place[:3], exact=True)[0] or 0 for place in places]
     path = (
@@ -65,7 +65,7 @@ def test_means_agree_with_pybigwig(write):
 )
 def test_a_mean_is_over_the_bases_that_have_a_value(heights, spans):
     steps = [("1", at, at + 1, height) for at, height in enumerate(heights) if height is not None]
-    places = [Place("1", start, start + size) for start, size in sorted(spans)]
+    places = [Place("1", start, start + size) for start, size in spans]
     known = ([h for h in heights[place.start : place.end] if h is not None] for place in places)
     found = read_track(bedgraph(f"{uuid4()}.bg", steps), Places.of(places)).means
     np.testing.assert_allclose(found, [np.mean(own or [0]) for own in known])

@@ -212,8 +212,9 @@ class Examples:
 
     def distances(self) -> np.ndarray:
         """Between the midpoints of pairs; on two chromosomes, further than any along one."""
-        chromosomes, twice = self.places.chromosomes()[1], self.places.start + self.places.end
-        same = chromosomes[:, 0] == chromosomes[:, 1]
+        twice = self.places.start + self.places.end
+        if not (same := np.equal(*self.places.chrom.T)).all():  # one may be spelled in two ways
+            same = np.equal(*self.places.chromosomes()[1].T)
         return np.where(same, abs(twice[:, 0] - twice[:, 1]) / 2, 1e12)
 
     def activity_over_distance(self) -> np.ndarray:

@@ -39,6 +39,7 @@ class Place(NamedTuple):
 
 
 NOWHERE = Place("", 0, 0)
+CHROMOSOME_STRIDE = 1 << 42  # puts all chromosomes on one line, far apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,10 +113,9 @@ class Places:
 
     def numbered(self) -> np.ndarray:
         """A number for each distinct stretch, in order along each chromosome."""
-        keys = np.array([self.end, self.start, self.chromosomes()[1]]).reshape(3, -1)
-        order, numbers = np.lexsort(keys), np.empty(keys.shape[1], np.int64)
-        numbers[order] = np.cumsum(np.diff(keys[:, order], prepend=-1).any(axis=0)) - 1
-        return numbers.reshape(self.shape)
+        line = self.chromosomes()[1] * CHROMOSOME_STRIDE + self.start
+        starts, lengths = (np.unique_inverse(each)[1] for each in (line, self.lengths))
+        return np.unique_inverse(starts * starts.size + lengths)[1]
 
     def chromosomes(self) -> tuple[list[str], np.ndarray]:
         """The distinct `chromosome_key`s, as first met, and each place's index among them."""

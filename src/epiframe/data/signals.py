@@ -105,19 +105,21 @@ def _with_tracks(
 ) -> Examples:
     if not len(places := rows.places):
         raise EpiframeError("No row has the coordinates that a track needs.")
-    wide = places.centred(_AROUND_A_SITE)
-    wide = places.where(places.lengths > 1, replace(wide, start=wide.start.clip(0)))
-    _, firsts, index = np.unique(wide.numbered(), return_index=True, return_inverse=True)
-    elements, index = wide.reshape(-1)[firsts], index.reshape(places.shape)
+    index = places.numbered()
+    examples = np.empty(index.max() + 1, np.int64)
+    examples[index.ravel()] = np.arange(index.size)
+    elements = places.reshape(-1)[examples]
+    wide = elements.centred(_AROUND_A_SITE)
+    wide = elements.where(elements.lengths > 1, replace(wide, start=wide.start.clip(0)))
     numbers, kept, seen = dict(rows.numbers), np.ones(len(rows), bool), [genome] if genome else []
     for name, path in files.items():
         with progress.task(f"Reading the track {name}"):
-            chromosomes, means = read_track(path, elements)
+            chromosomes, means = read_track(path, wide)
         refuse_grch38(chromosomes, assembly)
         for other in seen:
             _require_one_assembly(chromosomes, other, set(elements.chrom))
         seen.append(chromosomes)
-        if not (present := is_present(chromosomes, places)).all() and not skip_missing:
+        if not (present := is_present(chromosomes, elements)[index]).all() and not skip_missing:
             place = places.at(*(at := np.argwhere(~present)[0]))
             raise wrong_assembly(rows.where(at[0]), place, str(why_missing(chromosomes, place)))
         if not (kept := kept & present.all(axis=1)).any():
@@ -125,7 +127,7 @@ def _with_tracks(
         for prefix, column in zip(part_prefixes(places.shape[1]), means[index].T, strict=True):
             if numbers.setdefault(prefix + name, column) is not column:
                 raise EpiframeError(f"'{prefix}{name}' is a column and a track. Rename the track.")
-    return replace(rows, numbers=numbers)[kept]
+    return replace(rows, numbers=numbers)[slice(None) if kept.all() else kept]
 
 
 def _require_one_assembly(one: Measured, other: Measured, chromosomes: Iterable[str]) -> None:
@@ -171,5 +173,6 @@ def filled(batch: Examples, outlines: Examples) -> Examples:
     own = outlines[
         slice(*np.searchsorted(outlines.row_numbers, batch.row_numbers[[0, -1]] + [0, 1]))
     ]
-    batch = batch[np.isin(batch.row_numbers, own.row_numbers)]
+    if len(own) < len(batch):
+        batch = batch[np.isin(batch.row_numbers, own.row_numbers)]
     return replace(batch, numbers=own.numbers, activity=own.activity, abc=own.abc)

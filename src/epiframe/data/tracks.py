@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from epiframe.core.places import Places
+from epiframe.core.places import CHROMOSOME_STRIDE, Places
+from epiframe.core.texts import factorized, objects
 from epiframe.data.delimited import values
 from epiframe.data.delimited.header import PlaceColumns
 from epiframe.data.delimited.layout import Layout
 from epiframe.data.delimited.splitting import readings
 from epiframe.data.genome.files import Chromosomes
+from epiframe.data.genome.windows import is_present
 from epiframe.data.opening import File, existing_file, open_plain, starts_with
 from epiframe.errors import EpiframeError
 from epiframe.jit import kernel
@@ -42,10 +45,10 @@ class Track(NamedTuple):
 
 
 def read_track(path: File, elements: Places) -> Track:
-    """The elements are in order of start within each chromosome."""
-    if starts_with(path, b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26"):
-        return _bigwig(path, elements)
-    return _bedgraph(path, elements)
+    is_bigwig = starts_with(path, b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
+    order = np.lexsort((elements.start, elements.chromosomes()[1]))
+    chromosomes, means = (_bigwig if is_bigwig else _bedgraph)(path, elements[order])
+    return Track(chromosomes, means[np.argsort(order)])
 
 
 def _bigwig(path: File, elements: Places) -> Track:
@@ -56,12 +59,13 @@ def _bigwig(path: File, elements: Places) -> Track:
         try:
             reader = pybigtools.open(file)
             known = Chromosomes(str(path), reader.chroms())
-            names = list(map(known.own_name, elements.chrom))
-            wanted = zip(names, elements.start.tolist(), elements.end.tolist(), strict=True)
-            lines = (f"{c}\t{start}\t{end}\n" for c, start, end in wanted if c and end < 1 << 32)
+            names, codes = factorized(elements.chrom)
+            ends = elements.end.clip(max=2**32 - 1)  # the format's own limit
+            asked = is_present(known, replace(elements, end=elements.start + 1))
+            wanted = objects(map(known.own_name, names))[codes], elements.start, ends
+            lines = map("{}\t{}\t{}\n".format, *(each[asked].tolist() for each in wanted))
             (bed := Path(folder) / "elements.bed").write_text("".join(lines), "utf-8")
             means = np.zeros(len(elements))
-            asked = np.array(names, object).astype(bool) & (elements.end < 1 << 32)
             means[asked] = np.fromiter(reader.average_over_bed(str(bed)), float)
         except (KeyboardInterrupt, SystemExit):
             raise
@@ -83,13 +87,13 @@ def _bedgraph(path: File, elements: Places) -> Track:
     layout = Layout("bedGraph", places=(PlaceColumns(0, 1, 2),))
     keys, codes = elements.chromosomes()
     number_of = {key: number for number, key in enumerate(keys)}
-    starts, ends = (codes * ENDLESS + each for each in (elements.start, elements.end))
+    starts, ends = (codes * CHROMOSOME_STRIDE + each for each in (elements.start, elements.end))
     reach, totals, seen = np.maximum.accumulate(ends), np.zeros((2, len(elements))), set[str]()
     for grid in line.first_row().grids(4, loose=True):
         steps = layout.place(grid, layout.places[0])
         keys, codes = steps.chromosomes()
         seen.update(keys)
-        origins = np.array([number_of.get(key, -1) for key in keys])[codes] * ENDLESS
+        origins = np.array([number_of.get(key, -1) for key in keys])[codes] * CHROMOSOME_STRIDE
         heights = values.numbers(grid, 3, "value", decimal_comma=True)
         _add(origins + steps.start, origins + steps.end, heights, starts, ends, reach, totals)
     known = Chromosomes(str(path), dict.fromkeys(seen, ENDLESS))

@@ -46,6 +46,14 @@ class Grid:
     def texts(self, column: int) -> np.ndarray:
         return objects(strings(self.text, self.starts[:, column], self.stops[:, column]))
 
+    def words(self, column: int) -> np.ndarray:
+        """The same as `texts`, with one string for all the cells that repeat a short word."""
+        starts, stops = self.starts[:, column].copy(), self.stops[:, column].copy()
+        if (stops - starts).max(initial=0) > 8:
+            return self.texts(column)
+        _, firsts, codes = np.unique(kernels.packed(self.text, starts, stops), True, True)
+        return np.asarray(objects(strings(self.text, starts[firsts], stops[firsts]))[codes])
+
     def letters(self, column: int) -> np.ndarray:
         """Each cell's byte, or 0 unless it has exactly one."""
         single = self.stops[:, column] - self.starts[:, column] == 1

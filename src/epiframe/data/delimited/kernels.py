@@ -100,3 +100,13 @@ def integers(text: np.ndarray, starts: np.ndarray, stops: np.ndarray, found: np.
             value = 10 * value + own[i] - 48
         if plain:
             found[cell] = value
+
+
+@kernel()
+def packed(text: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Each span of up to eight bytes as one number."""
+    found = np.zeros(len(starts), np.int64)
+    for row in range(len(starts)):
+        for at in range(starts[row], stops[row]):
+            found[row] = found[row] << 8 | text[at]
+    return found

@@ -81,7 +81,7 @@ class Layout:
 
     def place(self, grid: Grid, columns: PlaceColumns) -> Places:
         """A row may leave its place out, or write 0 0 for it."""
-        chrom = grid.texts(columns.chrom)
+        chrom = grid.words(columns.chrom)
         if columns.start is None:
             found = values.spelled_places(chrom.tolist())
             absent = ~found.known

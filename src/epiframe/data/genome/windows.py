@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from epiframe.core import alphabet
-from epiframe.core.places import Place, Places
+from epiframe.core.places import CHROMOSOME_STRIDE, Place, Places
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.texts import factorized
 from epiframe.data.genome.decoy import DecoyGenome
@@ -19,7 +19,6 @@ from epiframe.errors import EpiframeError
 # Windows are read in genome order, so that a compressed block is unpacked once. Neighbours share a
 # read, which costs as much as some thousand bases.
 _READ_GAP, _READ_BASES = 1 << 12, 1 << 20
-_CHROMOSOME_STRIDE = 1 << 42  # puts all chromosomes on one line, far apart
 
 # From UCSC's hg38.chrom.sizes. No chromosome has the same length in hg19.
 _GRCH38_LENGTHS = {
@@ -92,10 +91,10 @@ def cut_distinct(
 ) -> tuple[Sequences, np.ndarray]:
     """Each distinct window once, and where each went. `check` is told first how many bases."""
     chrom = factorized(windows.chrom)[1]
-    line = chrom * _CHROMOSOME_STRIDE + windows.start
+    line = chrom * CHROMOSOME_STRIDE + windows.start
     sizes = 2 * windows.lengths + (windows.strand == "-")
     order = np.lexsort((sizes, line))
-    is_new = (np.diff(line[order], prepend=-_CHROMOSOME_STRIDE) != 0) | (
+    is_new = (np.diff(line[order], prepend=-CHROMOSOME_STRIDE) != 0) | (
         np.diff(sizes[order], prepend=-1) != 0
     )
     index = np.empty(len(order), np.int64)

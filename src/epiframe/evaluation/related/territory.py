@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from epiframe.core.places import Places
+from epiframe.core.places import CHROMOSOME_STRIDE, Places
 from epiframe.core.rows import NEAR
-
-_CHROMOSOME_STRIDE = 1 << 42  # puts all chromosomes on one line, far apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +17,9 @@ class Territory:
     @classmethod
     def of(cls, places: Places) -> "Territory":
         chromosomes, numbers = (places := places[places.known]).chromosomes()
-        order = np.argsort(starts := places.start + numbers * _CHROMOSOME_STRIDE)
+        order = np.argsort(starts := places.start + numbers * CHROMOSOME_STRIDE)
         starts = starts[order]
-        reach = np.maximum.accumulate((places.end + numbers * _CHROMOSOME_STRIDE)[order])
+        reach = np.maximum.accumulate((places.end + numbers * CHROMOSOME_STRIDE)[order])
         is_first = np.append(True, starts[1:] - reach[:-1] > NEAR)[: len(starts)]
         return cls(chromosomes, starts[is_first], reach[np.roll(is_first, -1)])
 
@@ -31,8 +29,6 @@ class Territory:
             return np.full(places.shape, -1)
         keys, codes = places.chromosomes()
         number_of = {key: number for number, key in enumerate(self.chromosomes)}
-        origins = (
-            np.array([number_of.get(key, -1) for key in keys], int)[codes] * _CHROMOSOME_STRIDE
-        )
+        origins = np.array([number_of.get(key, -1) for key in keys], int)[codes] * CHROMOSOME_STRIDE
         last = np.searchsorted(self.starts, origins + places.end + NEAR, "right") - 1
         return np.where(places.known & (self.ends[last] >= origins + places.start - NEAR), last, -1)
