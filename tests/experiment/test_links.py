@@ -68,6 +68,9 @@ def test_tracks_serve_training_and_every_way_to_predict(table, monkeypatch):
     in_python = result.model.predict_proba(table, tracks=["dnase.bg", "h3k27ac.bg"])
     np.testing.assert_allclose(in_python[:, 1], found.score)
 
+    cli("explain", "run", "pairs.tsv", *TRACKS, "-o", "why", "--format", "svg")
+    assert "promoter" not in "".join(read_tsv("why/features.tsv").feature[:3])
+
     monkeypatch.setattr("epiframe.data.opening.BLOCK", 2000)  # some fifteen rows a batch
     (mixed := table.sample(frac=1, random_state=0)).to_csv("mixed.tsv", sep="\t", index=False)
     Path("dnase.bg").rename("other.bg")
@@ -146,6 +149,35 @@ def test_another_cell_type_points_to_the_split_that_keeps_its_rows(table):
     with pytest.raises(EpiframeError, match="split=chromosome"):
         epiframe.run(settings)
     assert epiframe.run([*settings, "split=chromosome"]).metrics["rows"]["dropped"] == 0
+
+
+def test_distance_alone_does_not_beat_the_distance_control():
+    metrics = epiframe.run([*DATA, "encoder=distance", "model=lr"]).metrics
+    assert metrics["controls"]["distance"]["auroc"] == pytest.approx(metrics["test"]["auroc"])
+
+
+def test_a_measurement_of_links_is_scored_by_a_column(table):
+    table.assign(effect=np.log(table.near)).to_csv("pairs.tsv")
+    inputs = ["dataset.label=effect", "dataset.columns=[dnase,h3k27ac,state]", "scores_by=chrom"]
+    result = epiframe.run([*DATA, *inputs, *LINEAR])
+    assert result.metrics["best_control"] == "activity_over_distance"
+    for chrom, own in pd.DataFrame(result.predictions).groupby("enhancer_chrom"):
+        expected = np.corrcoef(own.label.astype(float), own.score)[0, 1]
+        assert result.metrics["scores_by"]["test"][chrom]["pearson"] == pytest.approx(expected)
+        assert expected > 0.95
+
+
+def test_loops_get_negatives_without_a_genome(table):
+    sites = table.assign(tss=table.TargetGeneTSS, last=table.TargetGeneTSS + 1)
+    columns = {"e.bed": "chrom start end", "p.bed": "chrom tss last"}
+    for name, own in (columns | {"x.bedpe": " ".join(columns.values())}).items():
+        chosen = sites[own.split()][:: 8 if name == "x.bedpe" else 1]
+        chosen.to_csv(name, sep="\t", header=False, index=False)
+    loops = ["dataset.path=x.bedpe", "dataset.enhancers=e.bed", "dataset.promoters=p.bed"]
+    rows = epiframe.load_dataset(["dataset=pairs", *loops, "dataset.tracks=dnase.bg"])
+    assert rows.class_counts()["0"] == rows.class_counts()["1"] > 100
+    expected = table.set_index("start").dnase[rows.places.start[:, 0]]
+    np.testing.assert_allclose(rows.numbers["enhancer_dnase"], expected)
 
 
 def test_peaks_take_tracks_too(table):

@@ -16,9 +16,10 @@ from epiframe.apply.predict import predict
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row
 from epiframe.data.frames import is_frame
-from epiframe.data.genome.cutter import Cutter
-from epiframe.data.reader import batches, read_frame
-from epiframe.data.source import Rows
+from epiframe.data.genome.cutter import Cutter, require_sequences
+from epiframe.data.reader import read_frame
+from epiframe.data.source import Rows, gathered
+from epiframe.data.tracks import Tracks
 from epiframe.errors import EpiframeError
 from epiframe.files import atomic
 from epiframe.model.model import Model, examples_of
@@ -53,7 +54,7 @@ def explain(model: Model, sequences: Any) -> Explanation:
         sequences = read_frame(sequences, model.request())
     elif not isinstance(next(iter(sequences)), Row):
         sequences = examples_of(sequences).rows
-    rows = _checked(model, sequences, None)
+    rows = _checked(model, map(require_sequences, model.batches(sequences, 1024)))
     found = list(mutate(model, rows))
     effects, by_row = as_frame(each.columns() for each in found), map(Mutagenesis.each_row, found)
     return Explanation(effects, as_frame([relied_on(model, rows)]), [*chain.from_iterable(by_row)])
@@ -66,13 +67,18 @@ def write(
     folder: Path | None,
     formats: Sequence[str],
     logos: int,
+    tracks: Tracks = None,
+    skip_missing: bool = False,
 ) -> None:
     """The files appear together, once all are whole. Without a folder, print the effects."""
+    batches = model.batches(inputs, 1024, cutter, tracks, skip_missing)
+    if not model.reads_dna:
+        return _write_features(model, batches, folder, formats)
     if folder is None:
-        write_table(None, map(Mutagenesis.columns, mutate(model, _checked(model, inputs, cutter))))
+        write_table(None, map(Mutagenesis.columns, mutate(model, _checked(model, batches))))
         return
     _require_no_results(folder)
-    rows = _checked(model, inputs, cutter)
+    rows = _checked(model, batches)
     from epiframe.apply import drawing
 
     with _staging(folder) as staging:
@@ -100,10 +106,28 @@ def write(
     progress.note(f"Wrote the effects of {count:,} changes, with logos and features, to {folder}")
 
 
+def _write_features(
+    model: Model, batches: Iterator[Examples], folder: Path | None, formats: Sequence[str]
+) -> None:
+    """For a model that reads no DNA, to which no base matters."""
+    features = relied_on(model, gathered(batches))
+    if folder is None:
+        write_table(None, [features])
+        return
+    _require_no_results(folder)
+    from epiframe.apply import drawing
+
+    with _staging(folder, "features.tsv") as staging:
+        write_table(staging / "features.tsv", [features])
+        for suffix in formats if features["feature"] else ():
+            drawing.save(drawing.feature_bars(features), staging / f"features.{suffix}")
+    progress.note(f"This model reads no DNA. Wrote the features that it relies on to {folder}")
+
+
 @contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
+def _staging(folder: Path, last: str = _RESULTS[0]) -> Iterator[Path]:
     """A place for files that move into `folder` only if the block succeeds."""
-    with atomic(folder / _RESULTS[0]) as table:
+    with atomic(folder / last) as table:
         yield table.parent
         _require_no_results(folder)  # another run may have finished meanwhile
         for file in set(table.parent.iterdir()) - {table}:
@@ -117,11 +141,11 @@ def _require_no_results(folder: Path) -> None:
         raise EpiframeError(f"{old} exists already. Choose another -o, or delete those results.")
 
 
-def _checked(model: Model, inputs: Rows, cutter: Cutter | None) -> Examples:
+def _checked(model: Model, batches: Iterator[Examples]) -> Examples:
     """All the rows, so that a job past the limits is refused before any work."""
     kept: list[Examples] = []
     total = 0
-    for batch in batches(inputs, 1024, cutter):
+    for batch in batches:
         lengths = batch.lengths().sum(axis=1)
         if lengths.max() > LONGEST_ROW:
             raise EpiframeError(
@@ -138,5 +162,6 @@ def _checked(model: Model, inputs: Rows, cutter: Cutter | None) -> Examples:
             )
     rows = Examples.concatenate(kept)
     model.score(rows)  # for its errors: a row without a score has nothing to explain
-    list(predict(model, [rows]))  # for its note on unusual lengths
+    if not model.provenance.signals.tracks:
+        list(predict(model, [rows]))  # for its note on unusual lengths
     return rows

@@ -71,6 +71,8 @@ def _paired(rows: Examples, rng: np.random.Generator) -> Examples:
 
     The rest are other rows, if there are any: only they differ in places and columns.
     """
+    if not rows.n_parts:
+        return rows[np.resize(rng.permutation(len(rows)), 2 * _MOST_PAIRS)]
     order, lengths, paired, texts = rng.permutation(len(rows)), rows.lengths(), [], []
     for own in np.resize(order, int(np.clip(len(rows), _FEWEST_PAIRS, _MOST_PAIRS))):
         is_row = len(rows) > 1 and rng.random() < 0.5

@@ -88,6 +88,7 @@ def variants(
 @options.cell_line
 @reading_options
 @options.genome
+@options.tracks
 @options.missing
 @options.trust
 @options.n_jobs
@@ -98,6 +99,7 @@ def explain(
     formats: tuple[str, ...],
     logos: int,
     genome: str | None,
+    tracks: Any,
     missing: str,
     trust: tuple[str, ...],
     **reading: Any,
@@ -119,4 +121,4 @@ def explain(
         rows = open_rows(inputs, model, **reading).rows
         cutter = model.cutter(genome, missing == "skip") if genome else None
         folder = None if str(output) == "-" else output
-        explain.write(model, rows, cutter, folder, formats, logos)
+        explain.write(model, rows, cutter, folder, formats, logos, tracks, missing == "skip")

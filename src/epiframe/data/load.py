@@ -96,7 +96,7 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
         if common["test"] is not None:
             sources.append(open_source(_test_params(own, plugin, common["test"])))
         cutter = _cutter(name, sources, common, seed)
-        source = _joined(_completed(sources, cutter) if cutter else sources)
+        source = _joined(_completed(sources, cutter))
         batches = list(numbered(source.rows))
         count = sum(map(len, batches))
         batches, signals = _with_signals(batches, sources, common, cutter)
@@ -173,7 +173,7 @@ def _cutter(
             if common[key] != COMMON_KEYS[key]:
                 raise EpiframeError(f"dataset.{key} has no effect without dataset.genome.")
         for source in sources:
-            if source.complete or source.shuffles:  # negatives are made of DNA, or matched in it
+            if source.shuffles:
                 require_sequences(next(as_examples(source.rows)))
         return None
     parts = max((rows.places.shape[1] for rows in batches), default=0)
@@ -184,7 +184,7 @@ def _cutter(
     return Cutter(genome, window, common["missing"] == "skip")
 
 
-def _completed(sources: list[Source], cutter: Cutter) -> list[Source]:
+def _completed(sources: list[Source], cutter: Cutter | None) -> list[Source]:
     done = list(sources)
     for index, source in enumerate(sources):
         if source.complete:

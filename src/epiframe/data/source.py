@@ -39,9 +39,9 @@ class Source:
     species: str = ""
     description: str = ""
     meanings: Mapping[str, str] = field(default_factory=dict)  # by class
-    # For rows that are drawn from the genome: the whole source, given the cutter and, where there
+    # For rows that are drawn later: the whole source, given the genome's cutter and, where there
     # is a `dataset.test`, the other set's rows.
-    complete: "Callable[[Cutter, Sequence[Examples]], Source] | None" = None
+    complete: "Callable[[Cutter | None, Sequence[Examples]], Source] | None" = None
 
 
 def as_examples(rows: Rows) -> Iterator[Examples]:

@@ -12,6 +12,7 @@ from scipy.special import softmax
 from scipy.stats import rankdata
 
 from epiframe.core.examples import Examples
+from epiframe.core.metrics import auroc
 from epiframe.encoders.counts import Counts
 from epiframe.evaluation.related.nearest import Nearest
 from epiframe.evaluation.splits import Fold, Plan
@@ -19,7 +20,8 @@ from epiframe.evaluation.splits import Fold, Plan
 _BINS = 256
 _BANDWIDTHS = (128, 64, 32, 16, 8, 4, 2, 0.5)  # in bins; of equally good ones, the first is taken
 _INNER_FOLDS = 5
-_SIGNALS = ("activity", "activity_over_distance")
+_OF_LINKS = ("distance", "activity", "activity_over_distance")
+_OVERFIT = 0.02  # what smoothing may gain in AUROC by being scored on its own rows
 
 # From a column of values and a fold, to each test row's log-ratios by class.
 _Judge = Callable[[np.ndarray, Fold], np.ndarray]
@@ -54,9 +56,15 @@ def control_probabilities(
     def evidence(judge: _Judge, columns: np.ndarray) -> np.ndarray:
         return np.vstack([np.sum([judge(each, fold) for each in columns.T], 0) for fold in folds])
 
-    # Of two classes, more signal can only mean more of one. Bins would blur its highest values.
-    judges = dict.fromkeys(_SIGNALS if classes == 2 else (), counter.in_order)
-    found = {n: evidence(judges.get(n, counter.nearby), values) for n, values in measured.items()}
+    def judge_of(name: str) -> _Judge:
+        """Smoothing blurs the strongest links, which a plain ranking would then seem to beat."""
+        if classes == 2 and name in _OF_LINKS and not plan.leave_one_out:
+            values = measured[name][:, 0]
+            if all(counter.is_monotonic(values, fold.train) for fold in folds):
+                return counter.in_order
+        return counter.nearby
+
+    found = {name: evidence(judge_of(name), values) for name, values in measured.items()}
     if {"gc", "length"} <= found.keys():
         found["gc_and_length"] = found["gc"] + found["length"]
     if elements.shape[1] > 1:
@@ -94,6 +102,14 @@ class _Neighbours:
         if self._leave_one_out:  # `_log_ratios` takes the row itself away again
             counts[~is_seen, self._labels[fold.test[~is_seen]]] += 1
         return self._log_ratios(counts, fold) * np.where(is_seen, 1, similarity[own])[:, None]
+
+    def is_monotonic(self, values: np.ndarray, rows: np.ndarray) -> bool:
+        """Whether the values rank these rows' two classes as well as a curve of any shape does."""
+        plain, curved = (
+            auroc(self._labels[rows] == 1, np.diff(judge(values, Fold(rows, rows)))[:, 0])
+            for judge in (self.in_order, self.nearby)
+        )
+        return plain > curved - _OVERFIT
 
     def in_order(self, values: np.ndarray, fold: Fold) -> np.ndarray:
         """The rank itself, in the direction that the training rows show."""

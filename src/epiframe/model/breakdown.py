@@ -44,5 +44,9 @@ def scores_by(name: str, texts: np.ndarray, test: Predictions) -> dict[str, Any]
         measured = test.target.measure(
             test.labels[own], test.probabilities[own], test.predicted[own]
         )
+        if not np.ptp(test.labels[own]):  # with one label, only the share of right answers tells
+            measured = {
+                key: v if key in ("accuracy", "rmse") else np.nan for key, v in measured.items()
+            }
         scores[str(values[code])] = {"rows": int(own.sum()), **measured}
     return {"column": name, "test": scores}

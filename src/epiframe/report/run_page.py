@@ -73,7 +73,9 @@ def _data(
     notes, parts = [], part_names(lengths.shape[1])
     for name, indices, each in zip(parts, dataset.elements.T, lengths.T, strict=True):
         span = " to ".join(f"{length:,}" for length in sorted({each.min(), each.max()}))
-        notes.append(f"{len(np.unique(indices)):,} distinct {name}s of {span} bases.")
+        notes.append(
+            f"{len(np.unique(indices)):,} distinct {name}s of {span} base{'s' * (span != '1')}."
+        )
     notes.append(f"{len(np.unique(plan.related)):,} groups of related rows.")
     caption = f"Rows. The data's SHA-256 is {metrics['data']['sha256']}."
     figures, dataset = [], dataset.as_classes()

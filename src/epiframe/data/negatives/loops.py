@@ -35,12 +35,13 @@ def with_drawn_negatives(
     looped = looped_pairs(loops, *elements)
     positives = as_pairs(looped, *elements, "1")
 
-    def complete(cutter: Cutter, others: Sequence[Examples]) -> Source:
+    def complete(cutter: Cutter | None, others: Sequence[Examples]) -> Source:
         from epiframe.data.negatives.unlooped import draw_unlooped
 
         # An element just outside an anchor may well be part of the loop.
         barred = set(chain.from_iterable(joined_by(loops, *elements, slack=NEAR)))
-        drawn, unmatched = draw_unlooped(looped, barred, *elements, cutter.widths or (), seed)
+        widths = (cutter and cutter.widths) or PAIR_WINDOW
+        drawn, unmatched = draw_unlooped(looped, barred, *elements, widths, seed)
         if not drawn:
             raise EpiframeError(
                 f"The elements form no unlooped pair at distances like those of {path}. "

@@ -13,6 +13,7 @@ from epiframe.data.genome.cutter import Cutter
 from epiframe.data.genome.intervals import Intervals
 from epiframe.data.opening import File
 from epiframe.data.source import BED_WINDOW, Source
+from epiframe.errors import EpiframeError, Remedy
 
 
 def with_given_negatives(positives: Examples, given: Examples, excluded: list[Place]) -> Source:
@@ -34,7 +35,13 @@ def with_drawn_negatives(
 ) -> Source:
     source = alone(positives)
 
-    def complete(cutter: Cutter, others: Sequence[Examples]) -> Source:
+    def complete(cutter: Cutter | None, others: Sequence[Examples]) -> Source:
+        if cutter is None:
+            raise EpiframeError(
+                f"{path} has coordinates, and its negatives are matched in their sequence.",
+                Remedy("draw them from a genome", "genome", "FILE"),
+                Remedy("give your own", "negative", "FILE"),
+            )
         drawn = background(path, positives, others, excluded, cutter, seed)
         text = as_lines((*place[:3], place, 0, place.strand) for place in drawn.places)
         return replace(source, rows=[positives, drawn], artifacts={"negatives.bed": text})
