@@ -45,7 +45,7 @@ def predicted(*arguments):
 
 def test_tracks_serve_training_and_every_way_to_predict(table, monkeypatch):
     settings = [*DATA, *LINEAR, "dataset.tracks=[dnase.bg,h3k27ac.bg]", "scores_by=CELL"]
-    result = epiframe.run([*settings, "output=run"])
+    result = epiframe.run([*settings, "split.share=0.4", "output=run"])
     tested, metrics = pd.DataFrame(result.predictions), result.metrics
     truth, controls = table.label[tested.row], metrics["controls"]
     assert metrics["test"]["auroc"] > 0.93
@@ -62,8 +62,7 @@ def test_tracks_serve_training_and_every_way_to_predict(table, monkeypatch):
     np.testing.assert_allclose(found.enhancer_dnase, table.dnase)
     shares = table.near / table.near.groupby(table.TargetGeneTSS).transform("sum")
     np.testing.assert_allclose(found.abc_score, shares)
-    if len(metrics.get("folds", ())) < 2:
-        np.testing.assert_allclose(found.score[tested.row], tested.score, atol=1e-6)
+    np.testing.assert_allclose(found.score[tested.row], tested.score, atol=1e-6)
 
     in_python = result.model.predict_proba(table, tracks=["dnase.bg", "h3k27ac.bg"])
     np.testing.assert_allclose(in_python[:, 1], found.score)
@@ -152,7 +151,7 @@ def test_another_cell_type_points_to_the_split_that_keeps_its_rows(table):
 
 
 def test_distance_alone_does_not_beat_the_distance_control():
-    metrics = epiframe.run([*DATA, "encoder=distance", "model=lr"]).metrics
+    metrics = epiframe.run([*DATA, "encoder=distance", "model=lr", "split.share=0.4"]).metrics
     assert metrics["controls"]["distance"]["auroc"] == pytest.approx(metrics["test"]["auroc"])
 
 

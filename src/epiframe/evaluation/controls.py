@@ -60,7 +60,7 @@ def control_probabilities(
         """Smoothing blurs the strongest links, which a plain ranking would then seem to beat."""
         if classes == 2 and name in _OF_LINKS and not plan.leave_one_out:
             values = measured[name][:, 0]
-            if all(counter.is_monotonic(values, fold.train) for fold in folds):
+            if name != "distance" or all(counter.is_monotonic(values, f.train) for f in folds):
                 return counter.in_order
         return counter.nearby
 
