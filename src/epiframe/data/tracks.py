@@ -94,7 +94,7 @@ def _bedgraph(path: File, elements: Places) -> Track:
         keys, codes = steps.chromosomes()
         seen.update(keys)
         origins = np.array([number_of.get(key, -1) for key in keys])[codes] * CHROMOSOME_STRIDE
-        heights = values.numbers(grid, 3, "value", decimal_comma=True)
+        heights = values.numbers(grid, 3, "value", decimal_comma=False)
         _add(origins + steps.start, origins + steps.end, heights, starts, ends, reach, totals)
     known = Chromosomes(str(path), dict.fromkeys(seen, ENDLESS))
     return Track(known, totals[0] / np.maximum(totals[1], 1))
