@@ -81,6 +81,13 @@ def test_pairs_get_each_element_s_signal_and_their_share(track):
     np.testing.assert_allclose(rows.abc, [3 / 7, 4 / 7])  # both are within 5 kb
 
 
+def test_peaks_get_the_signal_of_their_windows():
+    Path("yes.narrowPeak").write_text("chr1\t0\t4000\tp\t0\t.\t1\t1\t1\t110\n")
+    Path("no.bed").write_text("chr1\t0\t10\n")
+    keys = {"positive": "yes.narrowPeak", "negative": "no.bed", "window": 40}
+    assert [*load("bed", keys | {"tracks": bigwig("x.bw")})[0].numbers["x"]] == [3.5, 2]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -183,7 +183,12 @@ def test_peaks_take_tracks_too(table):
     high = table.dnase * np.random.default_rng(1).lognormal(0, 2, len(table)) > 1
     for name, own in (("yes.bed", high), ("no.bed", ~high)):
         table[own][["chrom", "start", "end"]].to_csv(name, sep="\t", header=False, index=False)
-    peaks = ["dataset=bed", "dataset.positive=yes.bed", "dataset.negative=no.bed"]
+    peaks = [
+        "dataset=bed",
+        "dataset.positive=yes.bed",
+        "dataset.negative=no.bed",
+        "dataset.window=2",
+    ]
     settings = [*peaks, "dataset.tracks=dnase.bg", "encoder=columns", "model=lr", "output=run"]
     metrics = epiframe.run(settings).metrics
     assert metrics["controls"]["activity"]["auroc"] == pytest.approx(metrics["test"]["auroc"])

@@ -210,6 +210,12 @@ class Examples:
             return self.windows if self.windows.shape[1] else self.places
         return self.windows.where(self.windows.known, self.places)
 
+    def centred(self, widths: Sequence[int]) -> Places:
+        """Windows around each summit, or else each midpoint."""
+        summits = self.summits[:, None]
+        centres = np.where(summits >= 0, summits, self.places.middle)
+        return self.places.centred(np.array(widths, np.int64), centres)
+
     def distances(self) -> np.ndarray:
         """Between the midpoints of pairs; on two chromosomes, further than any along one."""
         twice = self.places.start + self.places.end

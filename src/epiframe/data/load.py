@@ -168,9 +168,12 @@ def _cutter(
     require_choice("dataset.missing", common["missing"], ["error", "skip"])
     batches = [rows for source in sources for rows in as_examples(source.rows)]
     if common["genome"] is None:
-        places_matter = common["tracks"] or not all(rows.n_parts for rows in batches)
-        for key in ("window",) if places_matter else ("window", "missing"):
-            if common[key] != COMMON_KEYS[key]:
+        has_effect = {
+            "window": common["tracks"] and all(rows.places.shape[1] == 1 for rows in batches),
+            "missing": common["tracks"] or not all(rows.n_parts for rows in batches),
+        }
+        for key in has_effect:
+            if common[key] != COMMON_KEYS[key] and not has_effect[key]:
                 raise EpiframeError(f"dataset.{key} has no effect without dataset.genome.")
         for source in sources:
             if source.shuffles:
@@ -222,7 +225,11 @@ def _with_signals(
     )
     sides = [[*own] for _, own in groupby(batches, lambda rows: test and rows.is_test.all())]
     outlines = [Examples.concatenate([*map(outline, side)]) for side in sides]
-    outlines[0], signals = add(outlines[0], files, listed(common["activity"]) or None)
+    # Over peaks of their own widths, even noise would differ from that over the negatives.
+    widths = _widths(common["window"], parts := outlines[0].places.shape[1]) or sources[0].window
+    window = widths[0] if widths and parts == 1 else None
+    wanted = Signals(activity=listed(common["activity"]) or None, window=window)
+    outlines[0], signals = add(outlines[0], files, wanted)
     if len(sides) > 1:
         if isinstance(test, Mapping) and "tracks" in test:
             with remedies_spelled(lambda _, value: f"dataset.test.tracks.{value}"):
@@ -232,7 +239,7 @@ def _with_signals(
                 "dataset.test is of another cell type, and needs tracks of its own. Add them as "
                 f"in 'dataset.test={{...,tracks:{{{signals.tracks[0]}:FILE}}}}'."
             )
-        outlines[1], found = add(outlines[1], files, signals.activity)
+        outlines[1], found = add(outlines[1], files, signals)
         found.note_differences(signals)
     whole = Examples.concatenate(outlines)
     return [own for rows in batches if len(own := filled(rows, whole))], signals

@@ -28,6 +28,7 @@ class Signals:
 
     tracks: tuple[str, ...] = ()  # their names
     activity: tuple[str, ...] | None = ()  # the numbers that it is made of; None to choose them
+    window: int | None = None  # bases around a single element's centre; None for the element
     levels: Mapping[str, float] = field(default_factory=dict)  # each track's mean
     candidates: float = 0  # of a gene, on average
 
@@ -70,22 +71,23 @@ def _are_unlike(one: float, other: float) -> bool:
 def with_signals(
     rows: Examples,
     files: Mapping[str, File],
-    activity: tuple[str, ...] | None,
+    wanted: Signals,
     skip_missing: bool,
     assembly: str | None = None,
     genome: Measured | None = None,
 ) -> tuple[Examples, Signals]:
     """All of a cell type's rows at once, less those that are skipped."""
     if files:
-        rows = _with_tracks(placed(rows, skip_missing), files, skip_missing, assembly, genome)
+        rows = placed(rows, skip_missing)
+        rows = _with_tracks(rows, files, wanted.window, skip_missing, assembly, genome)
     first = part_prefixes(rows.places.shape[1] or 1)[0]
     own = {name: first + name for name in files}  # on the enhancer, of a pair
     levels = {name: float(abs(rows.numbers[column]).mean()) for name, column in own.items()}
-    if activity is None:
+    if (activity := wanted.activity) is None:
         activity = usual_activity(rows.numbers, [*own.values()])
     for name in (activity := tuple(own.get(name, name) for name in activity)):
         require_choice("track or numeric column for dataset.activity:", name, rows.numbers)
-    signals = Signals(tuple(files), activity, levels)
+    signals = Signals(tuple(files), activity, wanted.window, levels)
     if activity:
         rows = replace(rows, activity=activity_of([rows.numbers[name] for name in activity]))
     if activity and rows.places.shape[1] == 2:
@@ -99,22 +101,23 @@ def with_signals(
 def _with_tracks(
     rows: Examples,
     files: Mapping[str, File],
+    window: int | None,
     skip_missing: bool,
     assembly: str | None,
     genome: Measured | None,
 ) -> Examples:
     if not len(places := rows.places):
         raise EpiframeError("No row has the coordinates that a track needs.")
-    index = places.numbered()
+    spans = rows.centred([window]) if window else places
+    index = spans.numbered()
     examples = np.empty(index.max() + 1, np.int64)
     examples[index.ravel()] = np.arange(index.size)
-    elements = places.reshape(-1)[examples]
-    wide = elements.centred(_AROUND_A_SITE)
-    wide = elements.where(elements.lengths > 1, replace(wide, start=wide.start.clip(0)))
+    elements, spans = places.reshape(-1)[examples], spans.reshape(-1)[examples]
+    spans = spans.where(spans.lengths > 1, spans.centred(_AROUND_A_SITE))
     numbers, kept, seen = dict(rows.numbers), np.ones(len(rows), bool), [genome] if genome else []
     for name, path in files.items():
         with progress.task(f"Reading the track {name}"):
-            chromosomes, means = read_track(path, wide)
+            chromosomes, means = read_track(path, replace(spans, start=spans.start.clip(0)))
         refuse_grch38(chromosomes, assembly)
         for other in seen:
             _require_one_assembly(chromosomes, other, set(elements.chrom))
@@ -154,7 +157,7 @@ def supplied(
             pickle.dump(batch, waiting)
             outlines.append(outline(batch))
         count, outlines = len(outlines), [Examples.concatenate(outlines)]
-        rows, found = with_signals(outlines.pop(), files, trained.activity, skip_missing)
+        rows, found = with_signals(outlines.pop(), files, trained, skip_missing)
         found.note_differences(trained)
         waiting.seek(0)
         yield from filter(len, (filled(pickle.load(waiting), rows) for _ in range(count)))
@@ -163,7 +166,7 @@ def supplied(
 def outline(rows: Examples) -> Examples:
     """All that `with_signals` reads."""
     name = column_named(rows.others, "cell_type")
-    kept = ("ids", "origins", "lines", "row_numbers", "places", "numbers")
+    kept = ("ids", "origins", "lines", "row_numbers", "places", "summits", "numbers")
     others = {name: rows.others[name]} if name else {}
     return Examples.of(len(rows), others=others, **{key: getattr(rows, key) for key in kept})
 

@@ -87,9 +87,7 @@ class Cutter:
         if not self.widths:
             return rows.places
         widths = [self.widths[min(i, len(self.widths) - 1)] for i in range(rows.places.shape[1])]
-        summits = rows.summits[:, None]
-        centres = np.where(summits >= 0, summits, rows.places.middle)
-        return rows.places.centred(np.array(widths, np.int64), centres)
+        return rows.centred(widths)
 
     def bases(self, rows: Examples) -> np.ndarray:
         """About how many each row will have."""
