@@ -17,7 +17,10 @@ members:
   - model:
       - {name: gkm, space: &gkm [{C: [0.1, 0.25, 0.75, 2.0]}, {l: [8, 10, 11]}]}
       - {name: gkm, reverse_complement: true, space: *gkm}
-      - {name: cnn, nets: 2, grid: &nets {position: [centre, bins], sparsity: [1, 2.5]}, space: []}
+      - name: cnn
+        nets: 2
+        grid: &nets {hidden: [15, 111], sparsity: [1, 2.5], position: [centre, bins]}
+        space: []
       - {name: cnn, nets: 2, reverse_complement: true, grid: *nets, space: []}
       - {name: cnn, nets: 10, grid: *nets, space: []}
       - {name: cnn, nets: 10, reverse_complement: true, grid: *nets, space: []}

@@ -168,7 +168,7 @@ def test_the_parts_controls_leave_out_the_members_that_read_the_whole_pair():
 
 @pytest.mark.parametrize(("ensemble", "tried"), [("none", 14), ("stacking", 10)])
 def test_the_budget_reserves_the_refits_that_the_ensemble_needs(monkeypatch, ensemble, tried):
-    """Of 60.6 seconds, a validation takes 4 and a refit 1.7."""
+    """Of 62.7 seconds, a validation takes 4 and a refit 1.7."""
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
 
     def slowly(self, member, advance, one=Validator.one):

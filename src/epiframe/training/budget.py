@@ -32,7 +32,7 @@ class Budget:
         """For a pool on so many rows. What one leaves unused goes to those after it."""
         assert not isinstance(self.limit, Mapping)
         # For starting the program, the controls, the files and MLflow.
-        reserve = min(self.limit / 2, 8 + self.limit / 50)
+        reserve = min(self.limit / 2, 5 + self.limit / 30)
         left = self.started + self.share * (self.limit - reserve) - time.monotonic()
         share, self.rows_to_come = rows / max(rows, self.rows_to_come), self.rows_to_come - rows
         return time.monotonic() + left * share

@@ -9,10 +9,10 @@ from epiframe.fingerprint import content_key
 from epiframe.training.members import Member
 
 # All in validation score.
-_A_PLACE_IN_THE_LIST = 0.001
+_A_PLACE_IN_THE_LIST = 0.0005
 _A_NEW_ENCODER = 0.01  # may be this much better than the best of its kind
 _FAR_BEHIND = 0.05
-_REDUNDANT = 5  # a value that lost is not only worse: a twin with the better one does its job
+_REDUNDANT = 15  # a value that lost is not only worse: a twin with the better one does its job
 
 _STRANDS, _POSITION = "model.reverse_complement", "model.position"
 

@@ -53,6 +53,7 @@ class CNN(SequenceLearner):
         {"position": ["none", "centre", "bins"]},
         {"reverse_complement": [None, True]},
         {"sparsity": [0.5, 1.0, 2.5]},
+        {"hidden": [15, 111]},
         {"filters": [64, 128]},
     )
 
@@ -98,7 +99,9 @@ class CNN(SequenceLearner):
         return ceil(require_number("model.epochs", self.epochs, 0.01) * rows / BATCH)
 
     def seconds_to_fit(self, rows: float, columns: float) -> float:
-        return self.nets * self._steps(rows) * self.filters / 64 * (2e-4 + 8e-7 * columns)
+        connections = len(REGIONS.get(self.position, _WHOLE)) * self.hidden
+        a_step = self.filters / 64 * (2e-4 + 8e-7 * columns + 3e-7 * connections)
+        return self.nets * self._steps(rows) * a_step
 
     def freeze(self) -> Networks:
         filters, biases, first, first_biases, second = self.layers_
