@@ -46,6 +46,7 @@ def in_units():
 def test_the_scores_are_scipys_and_in_the_labels_units(in_units):
     output = cli(*TABLE, *QUICK, "output=run").output
     assert "'activity' is taken as a measurement" in output and "AUROC" not in output
+    assert "add experiment=auto" in output.splitlines()[-2] and "-0.000" not in output
     metrics, table = (
         json.loads(Path("run/metrics.json").read_text()),
         read_tsv("run/predictions.tsv"),

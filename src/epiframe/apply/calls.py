@@ -44,7 +44,8 @@ class Tally:
     def summary(self) -> str:
         share, slider = self.called / max(1, self.scored), self.scanner.slider
         strands = " on both strands" * (len(self.scanner.strands) == 2)
-        return (
+        title = self.scanner.model.provenance.target
+        return f"{title}: " * bool(title) + (
             f"Scored {self.scored:,} windows{strands}; {self.called:,} ({share:.2%}) are called, "
             f"at a score of {self.scanner.calling.cut:.4g} or more. No score for {self.unknown:,} "
             f"windows of mostly unknown bases, nor for {slider.too_short:,} sequences shorter "
@@ -54,7 +55,10 @@ class Tally:
 
 def calls(scan: Iterable[Scored], scanner: Scanner) -> Iterator[Call]:
     window, target = scanner.slider.window, scanner.model.target
-    names = np.array(["_".join(name.split()) for name in target.call_names], object)
+    named = [*target.call_names]
+    if title := scanner.model.provenance.target:
+        named = [f"{title} {name}" if len(named) > 2 else title for name in named]
+    names = np.array(["_".join(name.split()) for name in named], object)
     for stretch, starts, scores, classes, strands in scan:
         hits = scanner.calling.is_call(classes)
         columns = starts, starts + window, names[classes], scores, strands, target.shades(scores)

@@ -23,14 +23,14 @@ _COLOURS = {"A": "#009E73", "C": "#0072B2", "G": "#E69F00", "T": "#D55E00"}
 _GREY = "#555555"
 _BARS = 25
 _LINE_BASES = 100
-_LEGEND = "Height: the mean log-odds lost by changing the base. Above the line, it helps the score."
+_LEGEND = "Height: the mean {} lost by changing the base. Above the line, it helps the score."
 
 # A logo is laid out in inches, on one set of axes: a set for each line would take seconds.
 _WIDTH, _LEFT, _RIGHT, _TOP = 11.0, 0.7, 0.25, 0.7
 _HEADING, _RULER, _LOWEST_LETTER = 0.25, 0.3, 0.002
 
 
-def logo(found: Mutagenesis) -> Figure:
+def logo(found: Mutagenesis, target: str = "") -> Figure:
     """Wrapped in lines. Each part of a pair has its own scale."""
     row, heights = found.rows.rows[0], found.heights()
     longest = max(map(len, heights))
@@ -44,10 +44,21 @@ def logo(found: Mutagenesis) -> Figure:
     axes.set_axis_off()
 
     title = f"{_shown(row.id) or f'Row {row.number}'}: score {found.ref[0, found.shown]:.4g}"
-    of_class = f" for class {_shown(found.target.names[found.shown])}"
+    name, unit = _shown(found.target.names[found.shown]), _shown(found.target.effect_unit)
+    of_class = (
+        f" for {name}"
+        if found.target.task == "regression"
+        else f" for class {name}" + f" of {_shown(target)}" * bool(target)
+    )
     _write(axes, _LEFT, -0.28, title + of_class, size=12, weight="bold", color="black")
     moved = any(each.any() for each in heights)
-    _write(axes, _LEFT, -0.5, _LEGEND if moved else "No single change moves the score.", size=9)
+    _write(
+        axes,
+        _LEFT,
+        -0.5,
+        _LEGEND.format(unit) if moved else "No single change moves the score.",
+        size=9,
+    )
     for part, name in enumerate(part_names(len(heights))):
         top = tops[part] - heading
         if heading:
@@ -83,7 +94,7 @@ def _draw_lines(
         axes.add_artist(PathPatch(outline, facecolor=_COLOURS[base], linewidth=0))
 
 
-def feature_bars(features: TableColumns) -> Figure:
+def feature_bars(features: TableColumns, unit: str = "log-odds") -> Figure:
     names, members, importance = (
         features[column][:_BARS] for column in ("feature", "members", "importance")
     )
@@ -102,7 +113,8 @@ def feature_bars(features: TableColumns) -> Figure:
         if len(bars := np.flatnonzero(signs == sign)):
             axes.barh(bars, np.array(importance)[bars], color=colour, label=label)
     axes.set_yticks(range(len(names)), [_shown(name) for name in names], parse_math=False)
-    axes.set(xlabel="mean change in log-odds when its value is exchanged", ylim=(len(names), -1))
+    axes.set_xlabel(f"mean change in {_shown(unit)} when its value is exchanged", parse_math=False)
+    axes.set_ylim(len(names), -1)
     axes.spines[["top", "right"]].set_visible(False)
     if signs.any():
         figure.legend(loc="outside lower center", ncols=2, frameon=False)

@@ -13,7 +13,7 @@ from epiframe.data.negatives import peaks
 from epiframe.data.negatives.shuffles import with_shuffles
 from epiframe.data.reader import batches
 from epiframe.data.source import Rows, gathered
-from epiframe.data.targets import labelled
+from epiframe.data.targets import has_label, labelled
 from epiframe.errors import EpiframeError
 from epiframe.evaluation.related.sketch import Recogniser
 from epiframe.model.breakdown import column_of, scores_by
@@ -46,7 +46,10 @@ def evaluate(
     """`test` is on the rows that are unrelated to training, and `all` on every row."""
     recogniser, kept = model.sketch and Recogniser(model.sketch), []
     for rows, outputs in scored:
-        if not (known := ~np.isnan(outputs[:, 0])).all():
+        known = ~np.isnan(outputs[:, 0])
+        if model.provenance.target:
+            known &= has_label(rows.label_texts)
+        if not known.all():
             rows, outputs = rows[known], outputs[known]
         related = recogniser.related(rows) if recogniser else np.zeros(len(rows), bool)
         kinds = column_of(rows, by) if by else np.zeros(len(rows), bool)
@@ -79,10 +82,15 @@ def evaluate(
     if by and on_test:
         result["scores_by"] = scores_by(by, kinds[unrelated], on_test)
     if on_all.layers:
-        result["layers"] = [
+        each = [
             {"test": on_test and on_test.layers[number].metrics(), "all": layer.metrics()}
             for number, layer in enumerate(on_all.layers)
         ]
+        result |= (
+            {"targets": dict(zip(model.targets, each, strict=True))}
+            if model.targets
+            else {"layers": each}
+        )
     return result | {"notes": _notes(result["rows"], lacking(unrelated), recogniser is not None)}
 
 

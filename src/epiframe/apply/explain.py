@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,10 +40,10 @@ class Explanation:
     features: "pd.DataFrame"
     rows: list[Mutagenesis]
 
-    def logo(self, row: int = 0) -> "Figure":
-        from epiframe.apply import drawing
-
-        return drawing.logo(self.rows[row])
+    def logo(self, row: int = 0, target: str | None = None) -> "Figure":
+        """Of several targets, the first by default."""
+        figures = _logos(self.rows[row])
+        return figures[next(iter(figures)) if target is None else target]
 
 
 def explain(model: Model, sequences: Any) -> Explanation:
@@ -92,18 +92,34 @@ def write(
             for found in mutate(model, rows):
                 for one in islice(found.each_row(), undrawn):
                     name = re.sub(r"[^A-Za-z0-9-]+", "_", one.rows.ids[0]).strip("_")[:40]
-                    save(drawing.logo(one), f"logo_{one.rows.row_numbers[0]}_{name}".rstrip("_"))
+                    for title, figure in _logos(one).items():
+                        ending = re.sub(r"[^A-Za-z0-9-]+", "_", title)
+                        stem = f"logo_{one.rows.row_numbers[0]}_{name}".rstrip("_")
+                        save(figure, f"{stem}_{ending}".rstrip("_"))
                     undrawn -= 1
                 yield found.columns()
 
         count = write_table(staging / "effects.tsv", drawn())
         write_table(staging / "features.tsv", [features := relied_on(model, rows)])
         if features["feature"]:
-            save(drawing.feature_bars(features), "features")
+            save(drawing.feature_bars(features, model.target.effect_unit), "features")
     if logos < len(rows):
         progress.note(f"Drew the first {logos:,} of {len(rows):,} rows; --logos draws more.")
     progress.note(f"The leading features: {', '.join(features['feature'][:5]) or 'none'}.")
     progress.note(f"Wrote the effects of {count:,} changes, with logos and features, to {folder}")
+
+
+def _logos(row: Mutagenesis) -> dict[str, "Figure"]:
+    """One for each target."""
+    from epiframe.apply import drawing
+
+    if not (target := row.target).titles:
+        return {"": drawing.logo(row)}
+    each = zip(target.titles, target.layers, *map(target.split, (row.ref, row.alt)), strict=True)
+    return {
+        title: drawing.logo(replace(row, target=layer, ref=ref, alt=alt), title)
+        for title, layer, ref, alt in each
+    }
 
 
 def _write_features(
@@ -120,7 +136,10 @@ def _write_features(
     with _staging(folder, "features.tsv") as staging:
         write_table(staging / "features.tsv", [features])
         for suffix in formats if features["feature"] else ():
-            drawing.save(drawing.feature_bars(features), staging / f"features.{suffix}")
+            drawing.save(
+                drawing.feature_bars(features, model.target.effect_unit),
+                staging / f"features.{suffix}",
+            )
     progress.note(f"This model reads no DNA. Wrote the features that it relies on to {folder}")
 
 

@@ -129,6 +129,7 @@ def evaluate(
 
         cutter = model.cutter(genome, missing == "skip") if genome else None
         if positive:
+            model = model.single("--positive")
             if not model.target.positive:
                 raise EpiframeError(
                     "This model's labels are not two classes: give labelled INPUTS."
@@ -168,6 +169,7 @@ def evaluate(
 @click.option("-p", "--param", "params", multiple=True, metavar="KEY=VALUE", help="A parameter.")
 @click.option("--strand", type=click.Choice(["given", "both"]), default="given")
 @click.option("--weights", type=options.FILE, metavar="MODEL", help="Write its word weights.")
+@options.target
 @options.output("A .tsv, .csv, .npy, .h5 or .svm file.")
 @options.enhancers
 @options.promoters
@@ -229,7 +231,7 @@ def _word_weights(model_path: Path, output: Path | None) -> None:
     with showing_progress(table_on_stdout=output is None):
         from epiframe.apply.word_weights import write_word_weights
 
-        write_word_weights(load_model(model_path, ()), output)
+        write_word_weights(load_model(model_path, ()).single("A table of weights"), output)
         if output:
             progress.note(f"Wrote {output}")
 

@@ -59,6 +59,8 @@ def load_model(path: Path, trust: tuple[str, ...]) -> Any:
         from epiframe.runs.loading import load
 
         model = load(path, trust)
+    if (target := click.get_current_context().meta.get("target")) is not None:
+        model = model.only(target)
     if caveat := model.provenance.caveat:
         progress.note(f"This model was trained on {caveat}: its scores say nothing of real DNA.")
     return model

@@ -12,7 +12,13 @@ from epiframe.runs.layout import protect_results
 
 FILE = click.Path(path_type=Path)
 
-model = click.argument("model_path", metavar="MODEL", type=FILE)
+target = click.option(
+    "--target",
+    metavar="NAME",
+    expose_value=False,
+    callback=lambda ctx, _, name: ctx.meta.update(target=name),  # for `load_model`
+    help="Of a model with several targets, use only this one.",
+)
 trust = click.option(
     "--trust", multiple=True, metavar="TYPE", help="Accept this type in a custom model's file."
 )
@@ -65,6 +71,10 @@ n_jobs = click.option(
     callback=lambda ctx, _, value: value and ctx.with_resource(threads.limit(value)),
     help="Threads to use; all cores by default.",
 )
+
+
+def model(command: Any) -> Any:
+    return click.argument("model_path", metavar="MODEL", type=FILE)(target(command))
 
 
 def output(help: str) -> Callable[[Any], Any]:

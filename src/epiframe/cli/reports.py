@@ -51,9 +51,9 @@ def print_result(result: "Result") -> None:
     screen.print(f"\n{result.name}", style="bold")
     for line in (*wording.setting(metrics), *metrics.get("auto", ())):
         screen.print(line, soft_wrap=True)
-    for layer, reports in enumerate(result.members, start=1):
+    for title, reports in zip(result.model.target.layer_titles, result.members, strict=True):
         if len(reports) > 1:
-            _print_members(reports, f"layer {layer}: " if len(result.members) > 1 else "")
+            _print_members(reports, title and f"{title}: ")
     print_scores(metrics)
     screen.print(result.model.target.rule(), soft_wrap=True)
     for subject, section in wording.sections(metrics).items():
@@ -63,6 +63,9 @@ def print_result(result: "Result") -> None:
         screen.print(note, style="yellow", soft_wrap=True)
     time = f"{metrics['seconds']['total']:.1f} s{wording.reuse(metrics)}"
     screen.print(f"Results: {result.folder} ({time}). Start with report.html.", soft_wrap=True)
+    is_plain = not result.settings["budget"] and all(len(own) == 1 for own in result.members)
+    if is_plain and result.model.window:
+        screen.print("For a model that is usually better, add experiment=auto budget=60.")
     screen.print(metrics["verdict"], style="bold", soft_wrap=True)
 
 
@@ -91,7 +94,7 @@ def print_comparison(leagues: Sequence["League"]) -> None:
         for note in league.notes:
             screen.print(note, soft_wrap=True)
         for grid in league.grids:
-            layer = grid.layer and f"layer {grid.layer}: "
+            layer = grid.layer and f"{grid.layer}: "
             corner = f"{layer}best validation {HEADINGS[league.metric]}"
             _print_table([corner, *grid.learners], grid.rows())
         headings, *rows = league.table()

@@ -71,15 +71,17 @@ def scan(
         from epiframe.model.calling import Calling
         from epiframe.tables import text_output
 
-        slider, strands = slider_for(model, window, step), strands_to_scan(model, forward)
-        calling = Calling.against(model.target, background, fpr, threshold, len(strands))
-        tally = calls.Tally(Scanner(model, slider, calling, strands))
-        request = request_for(model, **reading)
-        scores = tally.scan(open_tracks(source, genome, model.provenance.seed, request))
-        found = calls.calls(scores, tally.scanner)
+        models = [model.single("A bedGraph")] if bedgraph else [*map(model.only, model.targets)]
         with text_output(output) as file:
-            if bedgraph:
-                file.writelines(calls.bedgraph_lines(scores, slider))
-            else:
-                file.writelines(calls.bed_lines(calls.merged(found) if merge else found))
-        progress.note(tally.summary())
+            for each in models or [model]:
+                slider, strands = slider_for(each, window, step), strands_to_scan(each, forward)
+                calling = Calling.against(each.target, background, fpr, threshold, len(strands))
+                tally = calls.Tally(Scanner(each, slider, calling, strands))
+                request = request_for(each, **reading)
+                scores = tally.scan(open_tracks(source, genome, each.provenance.seed, request))
+                found = calls.calls(scores, tally.scanner)
+                if bedgraph:
+                    file.writelines(calls.bedgraph_lines(scores, slider))
+                else:
+                    file.writelines(calls.bed_lines(calls.merged(found) if merge else found))
+                progress.note(tally.summary())

@@ -54,7 +54,7 @@ class Examples:
     origins: np.ndarray  # for messages, with `lines`: "peaks.bed, line "
     lines: np.ndarray  # -1 where the origin is whole
     row_numbers: np.ndarray  # positions in the input, from 0
-    label_texts: np.ndarray  # as they were written; None where there are none
+    label_texts: np.ndarray  # as written, and of several targets in a tuple; None where none
     labels: np.ndarray  # indexing `classes`, or measurements; -1 where there are none
     group_texts: np.ndarray  # empty for a row that is in none of the user's groups
     is_test: np.ndarray  # the data set's own test rows
@@ -245,7 +245,7 @@ class Examples:
 
     def given_labels(self) -> tuple[Any, ...]:
         """Each class as the user wrote it. Other targets have none."""
-        if not self.classes or self.target.task != "classification":
+        if not self.classes or self.target.task != "classification" or self.target.titles:
             return ()
         return as_given(self.classes, self.label_rows())
 
@@ -255,6 +255,11 @@ class Examples:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.target.names
+
+    def by_target(self) -> list["Examples"]:
+        """For each target that the rows have, those that have a label for it."""
+        each = self.target.each(self.labels)
+        return [replace(self[own], labels=labels, target=target) for target, own, labels in each]
 
     def as_classes(self) -> "Examples":
         """For whatever needs classes: a measurement's are its lower and its upper half."""
@@ -266,7 +271,7 @@ class Examples:
         inputs = np.zeros(len(self), np.int64)
         for part in self.elements.T:
             inputs = np.unique(inputs * (part.max() + 1) + part, return_inverse=True)[1]
-        kinds = np.unique(self.labels, return_inverse=True)[1]
+        kinds = np.unique(np.nan_to_num(self.labels, nan=np.inf), axis=0, return_inverse=True)[1]
         firsts = np.unique(kinds * len(self) + inputs, return_index=True)[1]
         return {
             "repeated": len(self) - len(firsts),

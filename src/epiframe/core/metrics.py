@@ -1,6 +1,6 @@
 """Scores of predictions. They equal scikit-learn's, and are quick enough for tuning loops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -110,3 +110,9 @@ def best_threshold(truth: np.ndarray, scores: np.ndarray) -> float:
         return 0.5
     best = _mcc(true, false, true[-1] - true, false[-1] - false)[:-1].argmax()
     return float(max(levels[best : best + 2].mean(), np.nextafter(levels[best + 1], np.inf)))
+
+
+def mean_of(several: Sequence[Metrics]) -> Metrics:
+    """Each metric's mean over those that have it."""
+    names = dict.fromkeys(name for each in several for name in each)
+    return {name: float(np.mean([e[name] for e in several if name in e])) for name in names}

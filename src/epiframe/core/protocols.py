@@ -5,7 +5,7 @@ A flag is a class attribute that is set to True. docs/plugins.md lists the same 
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, Protocol, TypeGuard, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, TypeGuard, TypeVar, cast
 
 import numpy as np
 
@@ -117,6 +117,19 @@ class Factored(Protocol):
 
 class ReadsSequences(Protocol):
     reads_sequences: bool  # it takes no encoder: X is a list with one `Sequences` for each part
+
+
+class Asked(NamedTuple):
+    """One of several targets."""
+
+    y: np.ndarray
+    weights: np.ndarray  # 0 in a gap
+    columns: int  # of `predict_proba`: its classes, or 1 for a measurement
+
+
+class FitsTogether(Protocol):
+    def fit_together(self, X: Any, asked: Sequence[Asked], both_strands: bool) -> list[Any]:
+        """If it reads sequences: from one fit, something with `predict_proba` for each target."""
 
 
 class TreeBased(Protocol):

@@ -48,6 +48,28 @@ class Target(ABC):
         """Undoes `join`."""
 
     @property
+    def layer_tags(self) -> list[dict[str, Any]]:
+        """What tells each layer from the others, as columns of a table."""
+        count = len(self.layers)
+        return [{"layer": number + 1} if count > 1 else {} for number in range(count)]
+
+    @property
+    def layer_titles(self) -> list[str]:
+        return [*map(layer_title, self.layer_tags)]
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """Of the targets that it is made of, if it is several."""
+        return ()
+
+    def each(self, labels: np.ndarray) -> list[tuple["Target", np.ndarray, np.ndarray]]:
+        """Each of those, or else itself, with a mask of its labelled rows and their labels."""
+        return [(self, np.ones(len(labels), bool), labels)]
+
+    def each_output(self, outputs: np.ndarray) -> list[np.ndarray]:
+        return [outputs]
+
+    @property
     def positive(self) -> int | None:
         """The class whose score says it all, if there is one."""
         return None
@@ -61,6 +83,10 @@ class Target(ABC):
     def rankings(self) -> tuple[str, ...]:
         """The metrics that can choose among models, the usual one first."""
         return tuple(RANKING)
+
+    def metric_for(self, wanted: str | None) -> str:
+        """Its usual one, unless the wanted one serves it."""
+        return wanted if wanted and wanted in self.rankings else self.rankings[0]
 
     def strata(self, labels: np.ndarray) -> np.ndarray:
         """What every fold should have its share of."""
@@ -385,6 +411,11 @@ class Layers(Target):
 
     def rule(self) -> str:
         return "Each layer decides at its own threshold." if self._by_thresholds else super().rule()
+
+
+def layer_title(tags: Mapping[str, Any]) -> str:
+    """Empty for the only layer."""
+    return f"layer {tags['layer']}" if "layer" in tags else str(tags.get("target", ""))
 
 
 def target_for(names: Sequence[str], layers: int = 1) -> Target:

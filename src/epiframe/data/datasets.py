@@ -1,17 +1,16 @@
 """The data sets that take the user's own files. Each reads any format, and differs in its keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from epiframe.core.examples import Examples
 from epiframe.core.labels import yes_or_no
 from epiframe.core.texts import repeated
-from epiframe.data.delimited.header import CHOOSABLE
 from epiframe.data.elements import Elements, are_links, linked, read_elements
 from epiframe.data.formats import epivan as epivan_format
 from epiframe.data.formats import speid as speid_format
@@ -20,6 +19,7 @@ from epiframe.data.negatives.shuffles import SHUFFLED
 from epiframe.data.opening import File
 from epiframe.data.reader import read
 from epiframe.data.request import Request
+from epiframe.data.shared_peaks import united
 from epiframe.data.source import PAIR_WINDOW, Rows, Source, as_examples, gathered
 from epiframe.errors import EpiframeError
 
@@ -42,7 +42,7 @@ def fasta(
         if negative != SHUFFLED:
             files.append(of_class(read(negative, request).rows, "0"))
         rows = (replace(own, is_test=np.zeros(len(own), bool)) for own in chain(*files))
-        meanings = _meanings("sequences", positive, negative)
+        meanings = _meanings("sequences", {"1": positive}, negative)
         return Source(rows, shuffles=negative == SHUFFLED, meanings=meanings)
     if path and not (positive or negative):
         return Source(read(path, replace(request, labelled=True, labels=labels)).rows)
@@ -58,7 +58,7 @@ def table(
     sequence: str | None = None,
     enhancer: str | None = None,
     promoter: str | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     id: str | None = None,
     columns: Sequence[str] | None = None,
     group: str | None = None,
@@ -68,40 +68,61 @@ def table(
     """Your CSV, TSV, xlsx or Parquet, with `label` and `sequence`, or `enhancer` and `promoter`.
 
     The parameters name columns that are called something else; `columns` lists further inputs.
+    A list of labels is several targets.
     """
-    chosen = _given(
-        **dict(zip(CHOOSABLE, (sequence, enhancer, promoter, label, id, group), strict=True))
-    )
+    chosen = _given(sequence=sequence, enhancer=enhancer, promoter=promoter, id=id, group=group)
     request = Request(True, chosen, numbers=listed(columns), sheet=sheet, count_from=count_from)
+    request = _with_label(request, label)
     return _remembering(Source(read(path, request).rows), request)
 
 
 def bed(
-    positive: File,
+    positive: File | Mapping[str, File] | None = None,
     negative: File | None = None,
     exclude: File | Sequence[File] | None = None,
     sheet: str | None = None,
     count_from: int | None = None,
     random_state: int = 0,
+    path: File | None = None,
+    label: str | int | Sequence[str | int] | None = None,
 ) -> Source:
     """Your BED, narrowPeak or other peaks, with negatives that are given or drawn. Needs `genome`.
 
     Drawn negatives match in chromosome, GC and repeat share. No negative overlaps `exclude`.
-    `negative=shuffled` shuffles the positives instead.
+    `negative=shuffled` shuffles the positives instead. Named files are several targets. Or
+    `label` is a column of `path`, such as 5 or signalValue.
     """
     request = Request(sheet=sheet, count_from=count_from)
-    (positives,) = of_class([read_elements(positive, request)], "1", strictly=True)
+    file = path or positive
+    if (
+        label is not None
+        and file
+        and not (negative or exclude or (path and positive) or isinstance(file, Mapping))
+    ):
+        request = _with_label(replace(request, labelled=True), label)
+        return _remembering(peaks.alone(read_elements(file, request)), request)
+    if not positive or path or label is not None:
+        raise EpiframeError(
+            "dataset=bed needs dataset.positive=FILE, or 'dataset.positive={A:a.bed,B:b.bed}'; or "
+            "instead, and with no negatives, dataset.path=FILE and dataset.label=COLUMN."
+        )
+    named = {str(k): own for k, own in positive.items()} if isinstance(positive, Mapping) else {}
+    files = named or {"1": cast(File, positive)}
+    sets = [*of_class([read_elements(own, request) for own in files.values()], "1", strictly=True)]
+    positives = united(sets) if named else sets[0]
     excluded = [place for path in listed(exclude) for place in read_elements(path, request).places]
     if negative == SHUFFLED:
         if exclude:
             raise EpiframeError("dataset.exclude has no effect on shuffled negatives.")
         source = replace(peaks.alone(positives), shuffles=True)
     elif negative is None:
-        source = peaks.with_drawn_negatives(positive, positives, excluded, random_state)
+        source = peaks.with_drawn_negatives(
+            " and ".join(map(str, files.values())), positives, excluded, random_state
+        )
     else:
         (negatives,) = of_class([read_elements(negative, request)], "0", strictly=True)
         source = peaks.with_given_negatives(positives, negatives, excluded)
-    return replace(source, meanings=_meanings("regions", positive, negative))
+    return replace(source, meanings=_meanings("regions", files, negative), targets=tuple(named))
 
 
 def pairs(
@@ -109,7 +130,7 @@ def pairs(
     negative: File | None = None,
     enhancers: File | None = None,
     promoters: File | None = None,
-    label: str | int | None = None,
+    label: str | int | Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
     group: str | None = None,
     sheet: str | None = None,
@@ -126,8 +147,9 @@ def pairs(
         )
     if label is not None and (enhancers or negative):
         raise EpiframeError("dataset.label has no effect where every line of a file has one class.")
-    chosen, numbers = _given(label=label, group=group), listed(columns)
+    chosen, numbers = _given(group=group), listed(columns)
     request = Request(False, chosen, numbers=numbers, parts=2, sheet=sheet, count_from=count_from)
+    request = _with_label(request, label)
 
     def of(file: File, label: str) -> Iterator[Examples]:
         return of_class(_only_pairs(read(file, request).rows), label, strictly=True)
@@ -181,7 +203,7 @@ def of_class(batches: Rows, label: str, strictly: bool = False) -> Iterator[Exam
         yield replace(rows, label_texts=repeated(label, len(rows)))
 
 
-def _meanings(noun: str, positive: File, negative: File | None) -> dict[str, str]:
+def _meanings(noun: str, positives: Mapping[str, File], negative: File | None) -> dict[str, str]:
     like = f"Like the {noun} of {{}}.".format
     made = {
         None: "Like other DNA of the same genome, with a similar share of G and C.",
@@ -190,7 +212,7 @@ def _meanings(noun: str, positive: File, negative: File | None) -> dict[str, str
     negatives = made.get(None if negative is None else str(negative)) or like(
         Path(str(negative)).name
     )
-    return {"0": negatives, "1": like(Path(str(positive)).name)}
+    return {"0": negatives} | {key: like(Path(str(own)).name) for key, own in positives.items()}
 
 
 def _only_pairs(batches: Rows) -> Iterator[Examples]:
@@ -205,7 +227,15 @@ def _only_pairs(batches: Rows) -> Iterator[Examples]:
 
 def _remembering(source: Source, request: Request) -> Source:
     names = {role: name for role, name in request.chosen.items() if role != "group"}
-    return replace(source, column_names=names, columns=tuple(request.numbers))
+    return replace(
+        source, column_names=names, columns=tuple(request.numbers), targets=tuple(request.targets)
+    )
+
+
+def _with_label(request: Request, label: Any) -> Request:
+    if isinstance(label, list | tuple):
+        return replace(request, targets=listed(label))
+    return replace(request, chosen={**request.chosen, **_given(label=label)})
 
 
 def _given(**names: Any) -> dict[str, str]:

@@ -64,6 +64,7 @@ class Provenance:
     categories: tuple[str, ...] = ()  # those of the `columns` that hold words
     signals: Signals = field(default_factory=Signals)
     has_dna: bool = True
+    target: str = ""  # where the model was one of several; its labels may then have gaps
 
     @property
     def caveat(self) -> str:
@@ -124,8 +125,7 @@ def load(name: str, settings: Mapping[str, Any], seed: int = 0) -> tuple[Example
         signals=signals,
         has_dna=dataset.n_parts > 0,
     )
-    label = re.sub(r"^\d+$", r"column \g<0>", source.column_names.get("label", "label"))
-    target = find_target(dataset[~dataset.is_test], label, source.classes, common)
+    target = find_target(dataset[~dataset.is_test], source, common)
     dataset = labelled(dataset, target)
     return dataset, replace(provenance, labels=dataset.given_labels())
 
@@ -192,7 +192,7 @@ def _completed(sources: list[Source], cutter: Cutter | None) -> list[Source]:
     for index, source in enumerate(sources):
         if source.complete:
             others = [rows for own in done if own is not source for rows in as_examples(own.rows)]
-            done[index] = source.complete(cutter, others)
+            done[index] = replace(source.complete(cutter, others), targets=source.targets)
     return done
 
 
@@ -201,6 +201,9 @@ def _joined(sources: list[Source]) -> Source:
     if len(sources) == 1:
         return sources[0]
     train, test = sources
+    if train.targets != test.targets:
+        wanted = ", ".join(train.targets) or "just one"
+        raise EpiframeError(f"dataset.test needs the same targets, in the same order: {wanted}.")
     rows = [own[~own.is_test] for own in as_examples(train.rows)]
     for own in as_examples(test.rows):
         rows.append(replace(own, is_test=(marks := np.ones(len(own), bool)), is_training=~marks))

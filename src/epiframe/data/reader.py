@@ -29,7 +29,7 @@ from epiframe.data.formats import (
     table,
     variants,
 )
-from epiframe.data.formats.label_column import numbered_label
+from epiframe.data.formats.label_column import column_number, numbered_label
 from epiframe.data.formats.side_files import side_by_side, with_labels
 from epiframe.data.frames import as_arrow
 from epiframe.data.genome.cutter import SKIPPED, Cutter, require_sequences
@@ -217,12 +217,16 @@ def _positional(layout: Layout, line: Line, request: Request) -> Source:
     if (label := numbered_label(line, request)) is not None:
         chosen = {role: name for role, name in request.chosen.items() if role != "label"}
         layout, request = replace(layout, label=label), replace(request, chosen=chosen)
+    columns = [column_number(name, line, request) for name in request.targets]
+    if columns and None not in columns:
+        layout = replace(layout, targets=tuple(at for at in columns if at is not None))
+        request = replace(request, targets=(), labelled=False)
     names = next((own.cells for own in first.above()[-1:] if len(own.cells) == len(line.cells)), [])
     if layout.kind == "BENGI" and not layout.places:
         names = bengi.OWN_COLUMNS[: len(line.cells)]
     elif request.unnamed:
         names = [f"column {number + 1}" for number in range(len(line.cells))]
-    is_named = "label" in request.chosen or "label" in Header("", names).keys
+    is_named = request.targets or "label" in request.chosen or "label" in Header("", names).keys
     if request.labelled and layout.label is None and not is_named:
         raise _unlabelled(line.text.name, layout)
     if names:
@@ -255,7 +259,7 @@ def _unlabelled(name: str, layout: Layout) -> EpiframeError:
 
 
 def refuse_columns(name: str, request: Request) -> None:
-    if wanted := [*request.chosen.values(), *request.numbers]:
+    if wanted := [*request.chosen.values(), *request.targets, *request.numbers]:
         raise EpiframeError(
             f"{name} has no header row, and so no column '{wanted[0]}'. Give a table whose first "
             f"row names its columns, with: {', '.join(wanted)}."

@@ -21,6 +21,7 @@ class Request:
     cell_line: str | None = None
     usual_cell_line: str | None = None  # the one that a model was trained on
     by_ids: bool = False  # rows may name their elements, which other files place
+    targets: Sequence[str] = ()  # the columns of labels, if there are several
     unnamed: bool = False  # keep the other columns of a file that has no header, too
 
     def __post_init__(self) -> None:

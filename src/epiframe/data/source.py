@@ -35,6 +35,7 @@ class Source:
     columns: tuple[str, ...] = ()  # the names of the rows' numeric columns, which `predict` reads
     cell_line: str | None = None  # which one `predict` reads from a file of several
     shuffles: bool = False  # the rows are positives, and each gets a shuffle of it as a negative
+    targets: tuple[str, ...] = ()  # of several, the names; a label is then a tuple, or one for all
     # In plain words, for those who are handed the model. What is not known stays empty.
     species: str = ""
     description: str = ""

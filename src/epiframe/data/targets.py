@@ -1,7 +1,8 @@
 """Decides what the labels are, classes or measurements, and reads them so."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +11,11 @@ import numpy as np
 from epiframe.core.examples import Examples
 from epiframe.core.labels import find_classes, find_layered_classes, is_missing, label_key
 from epiframe.core.measurement import Measurement
-from epiframe.core.target import Target, target_for
-from epiframe.core.texts import factorized
+from epiframe.core.several import Several
+from epiframe.core.target import Question, Target, target_for
+from epiframe.core.texts import factorized, objects
 from epiframe.data.delimited.values import number
+from epiframe.data.source import Source
 from epiframe.errors import EpiframeError
 
 TASKS = ("classification", "regression", "both")
@@ -21,12 +24,27 @@ _SEVERAL, _LEAST_ROWS = 25, 5  # so many are classes too, if they count up and e
 _LARGEST = 1e100  # its square must be finite
 
 
-def find_target(
-    rows: Examples, name: str, declared: Sequence[str] | None, keys: Mapping[str, Any]
-) -> Target:
-    """From the training rows' labels, the classes that a data set declares, and its keys."""
+def find_target(rows: Examples, source: Source, keys: Mapping[str, Any]) -> Target:
+    """From the training rows' labels, what a data set declares, and its keys."""
     if not len(rows):
         raise EpiframeError("Every row is a test row, which leaves none to train on.")
+    if not source.targets:
+        name = re.sub(r"^\d+$", r"column \g<0>", source.column_names.get("label", "label"))
+        return _one_target(rows, name, source.classes, keys)
+    if keys["task"] == "both":
+        raise EpiframeError("dataset.task=both serves one target. Give dataset.label one column.")
+    found: list[Question] = []
+    for index, title in enumerate(source.targets):
+        with _naming(title):
+            if not len(own := _column(rows, index)[1]):
+                raise EpiframeError("No training row has a label.")
+            found += _one_target(own, title, source.classes, keys).layers
+    return Several.of(source.targets, found)
+
+
+def _one_target(
+    rows: Examples, name: str, declared: Sequence[str] | None, keys: Mapping[str, Any]
+) -> Target:
     task, positive, negative = (keys[key] for key in ("task", "positive_label", "negative_label"))
     if negative is not None and task != "both":
         raise EpiframeError(
@@ -52,9 +70,35 @@ def find_target(
 
 
 def labelled(rows: Examples, target: Target) -> Examples:
+    if target.titles:
+        labels = np.full((len(rows), len(target.titles)), np.nan)
+        for index, (title, layer) in enumerate(zip(target.titles, target.layers, strict=True)):
+            with _naming(title):
+                known, own = _column(rows, index)
+                labels[known, index] = labelled(own, layer).labels
+        return replace(rows, labels=labels, target=target)
     if isinstance(target, Measurement):
         return replace(rows, labels=_measurements(rows), target=target)
     return replace(rows.labelled(target.names), target=target)
+
+
+def has_label(texts: np.ndarray) -> np.ndarray:
+    distinct, codes = factorized(texts)
+    return np.asarray(~np.array([*map(is_missing, distinct)], bool)[codes])
+
+
+def _column(rows: Examples, index: int) -> tuple[np.ndarray, Examples]:
+    """Which rows have a label for one of several targets, and those rows."""
+    texts = objects(own[index] if isinstance(own, tuple) else own for own in rows.label_texts)
+    return (known := has_label(texts)), replace(rows, label_texts=texts)[known]
+
+
+@contextmanager
+def _naming(title: str) -> Iterator[None]:
+    try:
+        yield
+    except EpiframeError as error:
+        raise EpiframeError(f"The target '{title}': {error}") from None
 
 
 def _are_measurements(texts: np.ndarray) -> bool:
@@ -62,9 +106,7 @@ def _are_measurements(texts: np.ndarray) -> bool:
     distinct, codes = factorized(texts)
     values = _numbers(distinct)[codes]
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    if 2 * counts.sum() <= sum(
-        n for n, text in zip(np.bincount(codes), distinct, strict=True) if not is_missing(text)
-    ):
+    if 2 * counts.sum() <= has_label(texts).sum():
         return False
     if (levels % 1).any():
         return True

@@ -88,6 +88,9 @@ class Features:
         self.dataset, self.both_strands, self.cache = dataset, both_strands, cache or Cache()
         self._distinct = [np.unique(part) for part in dataset.parts.T]
         self._kept: dict[str, Sequence[np.ndarray]] = {}  # for each encoder, a table for each part
+        self.shared_fits: dict[
+            str, dict[bytes, Any]
+        ] = {}  # of several targets: by learner and rows
         self._room = _KEPT_BYTES
         self._is_oriented = False
         self._keep(e for e in shared if not both_strands or offers(e, PoolsStrands))

@@ -1,6 +1,7 @@
 """95% intervals for scores and their differences, by resampling whole groups of related rows."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -34,16 +35,32 @@ class Bootstrap:
         target = target or Classes(("",) * predictors[0].shape[1])
         distinct, groups = np.unique(groups, return_inverse=True)
         self._groups = count = len(distinct)
+        parts = target.each(labels)
         # A ranking rests on two classes, and is as uncertain as the rarer one's groups are few.
-        sides = target.sides(labels), len(target.side_names)
-        self._support, self._metrics = np.sort(groups_by_class(groups, *sides))[-2], target.rankings
-        scorers = [_SCORERS[self._metrics](labels, outputs, groups) for outputs in predictors]
+        by_side = (
+            groups_by_class(groups[own], t.sides(y), len(t.side_names)) for t, own, y in parts
+        )
+        self._support = min(np.sort(each)[-2] for each in by_side)
+        scorers = [
+            [_SCORERS[t.rankings](y, outputs[own], groups[own]) for outputs in by_predictor]
+            for (t, own, y), *by_predictor in zip(
+                parts, *map(target.each_output, predictors), strict=True
+            )
+        ]
         rng, blocks = np.random.default_rng(seed), []
         for block in np.array_split(range(RESAMPLES), count * RESAMPLES // _MOST_CELLS + 1):
             times = _tally(rng.integers(count, size=(len(block), count), dtype=np.int32))
-            blocks.append([scorer(times) for scorer in scorers])
-        # Predictors x metrics x resamples. A resample is averaged over the classes that it holds.
-        self._scores = np.ma.masked_invalid(np.concatenate(blocks, axis=-1)).mean(axis=1)
+            blocks.append([[scorer(times) for scorer in own] for own in scorers])
+        by_metric: dict[str, list[Any]] = {}
+        for (part, _, _), *own in zip(parts, *blocks, strict=True):
+            # A resample is averaged over the classes that it holds.
+            scores = np.ma.masked_invalid(np.concatenate(own, axis=-1)).mean(axis=1)
+            for index, metric in enumerate(part.rankings):
+                by_metric.setdefault(metric, []).append(scores[:, index])
+        # Predictors x resamples.
+        self._scores = {
+            metric: np.ma.mean(np.ma.stack(each), axis=0) for metric, each in by_metric.items()
+        }
 
     def interval(self, metric: str, predictor: int, minus: int | None = None) -> Interval:
         """Of a predictor's score, or of its lead over another. None where groups are too few.
@@ -51,7 +68,7 @@ class Bootstrap:
         The percentiles are widened as Student's t widens the normal: plain ones are too narrow
         for few groups.
         """
-        scores, count = self._scores[:, self._metrics.index(metric)], self._support
+        scores, count = self._scores[metric], self._support
         found = (scores[predictor] - (0 if minus is None else scores[minus])).compressed()
         if self._groups < FEWEST_GROUPS or count < _LEAST_SUPPORT:
             return None
@@ -74,7 +91,7 @@ def _of_measurement(labels: np.ndarray, outputs: np.ndarray, groups: np.ndarray)
     sums = np.array([np.bincount(groups, each) for each in (*moments, None)])
 
     def scores(times: np.ndarray) -> list[np.ndarray]:
-        *totals, rows = sums[:, : len(times)] @ times[: sums.shape[1]]
+        *totals, rows = sums @ times[: sums.shape[1]]
         with np.errstate(divide="ignore", invalid="ignore"):
             x, y, xx, yy, xy, errors = np.reshape(totals / rows, (2, 6, -1)).swapaxes(0, 1)
             spread = np.sqrt(np.maximum((xx - x * x) * (yy - y * y), 0))

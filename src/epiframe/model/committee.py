@@ -8,6 +8,7 @@ import numpy as np
 
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
+from epiframe.core.several import Several
 from epiframe.core.target import Classes, Layers, Question, Target
 from epiframe.encoders.features import Features
 
@@ -81,10 +82,23 @@ class TwoLayers:
         return self.target.decide(probabilities)
 
 
+@dataclass(frozen=True, eq=False)
+class SideBySide(TwoLayers):
+    """A committee for each of several targets."""
+
+    titles: tuple[str, ...]
+
+    @property
+    def target(self) -> Target:
+        return Several.of(self.titles, [layer.target for layer in self.layers])
+
+
 Committees = Committee | TwoLayers  # one for each layer
 
 
-def from_layers(layers: list[Committee]) -> Committees:
+def from_layers(layers: list[Committee], titles: tuple[str, ...] = ()) -> Committees:
+    if titles:
+        return SideBySide(layers, titles)
     return layers[0] if len(layers) == 1 else TwoLayers(layers)
 
 

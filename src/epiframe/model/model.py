@@ -1,7 +1,7 @@
 """A trained model, with everything needed to score new DNA."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -27,7 +27,7 @@ from epiframe.data.source import Rows
 from epiframe.data.tracks import Tracks
 from epiframe.encoders.batch import as_sequences, reads_dna, reads_rows, width_of
 from epiframe.encoders.features import Features
-from epiframe.errors import EpiframeError, RowError, remedies_spelled
+from epiframe.errors import EpiframeError, Remedy, RowError, remedies_spelled, require_choice
 from epiframe.evaluation.related.sketch import Sketch
 from epiframe.model.committee import Committees, FittedMember
 from epiframe.model.estimator import Estimator
@@ -53,6 +53,38 @@ class Model(Estimator):
     @property
     def target(self) -> Target:
         return self.predictor.target
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """Their names, if it has several."""
+        return self.target.titles
+
+    def only(self, target: str) -> "Model":
+        """The model of one of several targets."""
+        if not self.targets:
+            raise EpiframeError(f"This model has one target only, so leave out '{target}'.")
+        require_choice("target", target, self.targets)
+        layer, old = self.predictor.layers[self.targets.index(target)], self.provenance
+        meanings = {"0": old.meanings["0"], "1": old.meanings[target]} if old.meanings else {}
+        names, about = {**old.column_names, "label": target}, f"{target}. {old.description}"
+        provenance = replace(
+            old, column_names=names, meanings=meanings, description=about.strip(), target=target
+        )
+        facts = {key: value for key, value in self.metrics.items() if key != "targets"}
+        own = self.metrics["targets"][target]
+        facts |= own | {key: facts[key] | own[key] for key in ("data", "rows")}
+        return replace(
+            self, predictor=layer, classes=layer.target.names, provenance=provenance, metrics=facts
+        )
+
+    def single(self, purpose: str) -> "Model":
+        """Itself, for what can serve only one target."""
+        if len(self.targets) > 1:
+            raise EpiframeError(
+                f"{purpose} is for one target, and this model has {', '.join(self.targets)}.",
+                Remedy("choose one", "target", "NAME"),
+            )
+        return self.only(*self.targets) if self.targets else self
 
     @property
     def symmetric(self) -> bool:
@@ -110,6 +142,7 @@ class Model(Estimator):
             numbers=trained.columns,
             categories=trained.categories,
             parts=self.n_parts,
+            targets=self.targets if given.get("labelled") else (),
             usual_cell_line=trained.cell_line,
             **given,
         )

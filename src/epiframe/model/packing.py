@@ -23,6 +23,7 @@ STORED = {
     "signals": "epiframe.data.signals:Signals",
     "committee": "epiframe.model.committee:Committee",
     "two layers": "epiframe.model.committee:TwoLayers",
+    "several targets": "epiframe.model.committee:SideBySide",
     "member": "epiframe.model.committee:FittedMember",
     "unencoded": "epiframe.encoders.features:Unencoded",
     "classes": "epiframe.core.target:Classes",

@@ -68,7 +68,7 @@ def grid_figure(grid: Grid, metric: str) -> Figure:
     texts = [[cell(score) for score in row] for row in scores]
     canvas = charts.heat_map(grid.encoders, grid.learners, shades, texts, ("encoder", "learner"))
     caption = f"The best member's validation {HEADINGS[metric]} in each cell. Darker is better."
-    return Figure(f"Encoders and learners{grid.layer and f', layer {grid.layer}'}", canvas, caption)
+    return Figure(f"Encoders and learners{grid.layer and f', {grid.layer}'}", canvas, caption)
 
 
 _TEMPLATES = Environment(

@@ -31,7 +31,10 @@ def performance(
     view = _VIEWS[model.target.task](
         comparison, section, f"{data}: {{}}, {len(model.labels):,} test rows"
     )
-    title = f"{subject.capitalize()} and its controls" + f": {view.task}" * ("layers" in metrics)
+    title = (
+        f"{subject if 'targets' in metrics else subject.capitalize()} and its controls"
+        + f": {view.task}" * ("layers" in metrics)
+    )
     caption = "A control knows one simple thing about a row, and has the model's training rows."
     if section["intervals"][metric]:
         caption += " Intervals resample whole groups of related test rows."
@@ -40,7 +43,7 @@ def performance(
     advice = "Validation is out-of-fold on the training rows: choose among runs by it alone."
     return Section(
         title,
-        (),
+        [section["verdict"]] if "targets" in metrics else (),
         [Table(control_table(subject, section, metric), caption + view.caption)],
         [*view.figures[:2], _intervals(section, metric), *view.figures[2:]],
         [Table(side_by_side(sides), advice), *view.details],

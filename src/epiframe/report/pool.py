@@ -19,7 +19,11 @@ _MEMBERS_SHOWN, _SEARCHES_SHOWN = 12, 6
 
 def pool(result: Result, index: int) -> Section:
     """The saved model's pool in one layer."""
-    metric, layer = result.metrics["metric"], str(index + 1) * (len(result.members) > 1)
+    target = result.model.target
+    metric, layer = (
+        target.layers[index].metric_for(result.metrics["metric"]),
+        target.layer_titles[index],
+    )
     ranked = sorted(result.members[index], key=lambda r: (not r.used, -r.validation[metric]))
     axis, used = f"validation {HEADINGS[metric]}", [report for report in ranked if report.used]
     figures = [
@@ -39,7 +43,7 @@ def pool(result: Result, index: int) -> Section:
         how = f"{ensemble['name']} ({_settings(ensemble['parameters'])})".removesuffix(" ()")
         how = "keeping the best" if ensemble["name"] == "none" else how
         notes.append(f"The model uses {len(used)} of {len(ranked)} members, by {how}.")
-    return Section(f"Members{layer and f' of layer {layer}'}", notes, (), figures, [_table(ranked)])
+    return Section(f"Members{layer and f' of {layer}'}", notes, (), figures, [_table(ranked)])
 
 
 def _settings(parameters: Mapping[str, Any]) -> str:

@@ -31,10 +31,12 @@ def write_report(
     metrics = result.metrics
     judged = wording.sections(metrics)
     subjects = (judged | {"the whole model": metrics}) if "layers" in metrics else judged
-    by_subject = zip(subjects.items(), [*comparisons[1:], comparisons[0]], strict=True)
+    by_subject = zip(subjects.items(), [*comparisons[1:], comparisons[0]], strict=False)
     scores = [performance(name, held, part, metrics) for (name, part), held in by_subject]
     if "layers" in metrics:
         scores[-1] = scores[-1]._replace(notes=[wording.whole_against_layers(metrics)])
+    if "targets" in metrics:
+        scores.insert(0, _targets(metrics))
     sections = [
         Section("", [" ".join(wording.setting(metrics)), *metrics["notes"]]),
         *scores,
@@ -56,6 +58,12 @@ def write_report(
     )
 
 
+def _targets(metrics: Mapping[str, Any]) -> Section:
+    scores = {title: own["test"] for title, own in metrics["targets"].items()}
+    table = Table(wording.side_by_side(scores | {"mean": metrics["test"]}), "Test scores.")
+    return Section("Targets", tables=[table])
+
+
 def _breakdown(scores_by: Mapping[str, Any]) -> Section:
     caption = "The same model on parts of its test rows. Few rows give uncertain scores."
     table = Table(wording.breakdown_table(scores_by), caption)
@@ -68,7 +76,7 @@ def _data(
     sides = {"all": slice(None), "train": plan.final, "test": plan.tested, "dropped": plan.dropped}
     counts = [dataset[rows].class_counts() for rows in sides.values()]
     table: list[list[Any]] = [["class", *sides]]
-    table += [[name, *(side[name] for side in counts)] for name in dataset.classes]
+    table += [[name, *(side[name] for side in counts)] for name in counts[0]]
     lengths = dataset.lengths() if dataset.n_parts else dataset.places.lengths
     notes, parts = [], part_names(lengths.shape[1])
     for name, indices, each in zip(parts, dataset.elements.T, lengths.T, strict=True):
@@ -78,12 +86,16 @@ def _data(
         )
     notes.append(f"{len(np.unique(plan.related)):,} groups of related rows.")
     caption = f"Rows. The data's SHA-256 is {metrics['data']['sha256']}."
-    figures, dataset = [], dataset.as_classes()
+    labelled = dataset.target.each(dataset.labels)[0][1]
+    figures, whose_classes = [], "".join(f" of {title}" for title in dataset.target.titles[:1])
+    dataset = dataset.by_target()[0].as_classes()
+    measured = {key: columns[labelled] for key, columns in measured.items()}
     for key, columns in measured.items() if len(dataset.classes) <= _MOST_CLASSES_DRAWN else ():
         for part, values in zip(parts, columns.T, strict=False):
             whose = f" of the {part}" * (columns.shape[1] > 1)
             if np.ptp(values):
-                figures.append(_histogram(key, whose, values, dataset))
+                figure = _histogram(key, whose, values, dataset)
+                figures.append(figure._replace(caption=f"All rows, by class{whose_classes}."))
     return Section("Data", [" ".join(notes)], [Table(table, caption)], figures)
 
 
@@ -100,7 +112,7 @@ def _histogram(key: str, whose: str, values: np.ndarray, dataset: Examples) -> F
         heights = np.pad(np.repeat(counts / counts.sum(), 2), 1)
         series[title] = np.repeat(edges, 2), heights
     title = {"gc": "GC content"}.get(key, key.capitalize().replace("_", " ")) + whose
-    return Figure(title, charts.lines(series, name, "share of the class"), "All rows, by class.")
+    return Figure(title, charts.lines(series, name, "share of the class"), "")
 
 
 def _time(metrics: Mapping[str, Any]) -> Section:

@@ -55,7 +55,7 @@ def against_controls(
     test: Predictions,
     models: dict[str, np.ndarray],
 ) -> list[ControlComparison]:
-    """The whole task, and then each of two layers. `models` are further controls' probabilities."""
+    """The whole task, and then each of its layers. `models` are further controls' probabilities."""
     target, groups = test.target, None if plan.leave_one_out else plan.related[plan.tested]
     nearest = Nearest(dataset.sequences) if dataset.n_parts else None
 
@@ -66,14 +66,19 @@ def against_controls(
         found = control_probabilities(measured, dataset.elements, strata, plan, nearest)
         return {k: target.from_strata(p, strata[known], labels[known]) for k, p in found.items()}
 
-    controls = of_controls(target, np.ones(len(dataset), bool), dataset.labels)
+    asked = target.layer_labels(dataset.labels)
+    by_layer = [
+        of_controls(layer.target, *own) for layer, own in zip(test.layers, asked, strict=False)
+    ]
+    if target.titles:
+        controls = {name: target.join([each[name] for each in by_layer]) for name in by_layer[0]}
+    else:
+        controls = of_controls(target, np.ones(len(dataset), bool), dataset.labels)
     found = [ControlComparison(target.names, test, controls | models, groups)]
-    for index, layer in enumerate(test.layers):
-        own, labels = target.layer_labels(dataset.labels)[index]
-        controls = of_controls(layer.target, own, labels)
+    for index, (layer, controls) in enumerate(zip(test.layers, by_layer, strict=True)):
         controls |= {name: target.split(each)[index] for name, each in models.items()}
-        asked = own[plan.tested]
-        controls = {name: each[asked] for name, each in controls.items()}
-        own_groups = None if groups is None else groups[asked]
+        own = asked[index][0][plan.tested]
+        controls = {name: each[own] for name, each in controls.items()}
+        own_groups = None if groups is None else groups[own]
         found.append(ControlComparison(layer.target.names, layer, controls, own_groups))
     return found

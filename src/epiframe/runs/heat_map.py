@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from epiframe.core.target import layer_title
+
 
 @dataclass(frozen=True)
 class Grid:
-    layer: str  # empty where there is only one
+    layer: str  # its title; empty where there is only one
     scores: dict[tuple[str, str], float]
 
     @property
@@ -27,7 +29,9 @@ def grids(members: Iterable[Mapping[str, Any]], metric: str) -> list[Grid]:
     """From rows of `members.tsv`: the best validation scores, for each layer with a choice."""
     layers: dict[str, dict[tuple[str, str], float]] = {}
     for member in members:
-        scores = layers.setdefault(str(member.get("layer", "")), {})
+        if f"validation_{metric}" not in member:  # of a target of another kind
+            continue
+        scores = layers.setdefault(layer_title(member), {})
         pair = member["encoder"] or "none", member["learner"]
         score = float(member[f"validation_{metric}"])
         scores[pair] = max(score, scores.get(pair, score))

@@ -8,6 +8,7 @@ import yaml
 
 from epiframe.apply.effects import as_frame
 from epiframe.apply.predict import predict
+from epiframe.core.labels import as_given
 from epiframe.data.frames import is_frame
 from epiframe.data.reader import read_frame
 from epiframe.model import model_file
@@ -48,7 +49,11 @@ class _Scorer:
         rows = [*read_frame(data, model.request())] if is_frame(data) else [examples_of(data)]
         cutter = model.cutter(self.genome) if self.genome else None
         table = as_frame(predict(model, rows, cutter, self.tracks))
-        if model.target.task == "classification":
+        for title, layer in zip(model.targets, model.target.layers, strict=False):
+            if layer.task == "classification":
+                given = dict(zip(layer.names, as_given(layer.names), strict=True))
+                table[f"predicted_{title}"] = table[f"predicted_{title}"].map(given)
+        if model.target.task == "classification" and not model.targets:
             given = dict(zip(model.classes, model.labels.tolist(), strict=True))
             table["predicted"] = table["predicted"].map(given)
         if not hasattr(data, "iloc"):

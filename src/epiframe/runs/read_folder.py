@@ -47,8 +47,8 @@ class Run:
             scores = [f"validation_{name}" for name in rankings]
             members = [
                 {key: row[key] for key in ("encoder", "learner")}
-                | {"layer": row.get("layer", "")}
-                | {key: float(row[key]) for key in scores}
+                | {key: row[key] for key in ("layer", "target") if key in row}
+                | {key: float(row[key]) for key in scores if row[key]}
                 for row in _rows(path)
             ]
         with _reading(folder / "predictions.tsv") as path:

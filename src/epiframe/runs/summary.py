@@ -16,6 +16,7 @@ from epiframe.core.metrics import FEWEST_GROUPS
 from epiframe.core.target import Target
 from epiframe.data.genome.cutter import SKIPPED
 from epiframe.data.load import Provenance
+from epiframe.data.shared_peaks import overlaps
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Committee
 from epiframe.runs import inputs
@@ -37,7 +38,7 @@ def describe(
 ) -> dict[str, Any]:
     """Everything in `metrics.json` but the name, the scores and the times."""
     unused = len(dataset) - len(np.union1d(plan.final, plan.tested)) - len(plan.dropped)
-    sample = inputs.sampled(dataset[plan.final])
+    samples = [*map(inputs.sampled, dataset[plan.final].by_target())]
     facts: dict[str, Any] = {
         "rows": {
             "train": len(plan.final),
@@ -48,6 +49,7 @@ def describe(
             "skipped": provenance.skipped,
             "unused": unused,
             **dataset.repeats(),
+            **overlaps(dataset),
         },
         "data": {
             "name": provenance.name,
@@ -56,7 +58,9 @@ def describe(
             "classes": dataset.class_counts(),
             "sha256": dataset.digest(),
             "files": list(dataset.artifacts),
-            "suspect_columns": inputs.suspects(sample),
+            "suspect_columns": [
+                *dict.fromkeys(name for own in samples for name in inputs.suspects(own))
+            ],
         },
         "split": {
             "name": settings["split"][NAME],
@@ -69,25 +73,51 @@ def describe(
         "metric": settings["metric"],
         "versions": _versions(settings, recipe),
     }
-    on_inputs = inputs.notes(sample, provenance, "columns" in settings["dataset"])
+    facts["targets"] = _of_targets(dataset, plan, settings["metric"])
+    on_inputs = inputs.notes(samples[0], provenance, "columns" in settings["dataset"])
     return facts | {"notes": _notes(facts, recipe, dataset.target) + on_inputs}
+
+
+def _of_targets(dataset: Examples, plan: Plan, metric: str) -> dict[str, Any]:
+    """The facts in which several targets differ."""
+    sides = (rows.by_target() for rows in (dataset, dataset[plan.final], dataset[plan.tested]))
+    return {
+        title: {
+            "rows": {
+                "train": len(train),
+                "train_by_class": train.class_counts(),
+                "test": len(test),
+            },
+            "data": {"task": rows.target.task, "classes": rows.class_counts()},
+            "metric": rows.target.metric_for(metric),
+        }
+        for title, rows, train, test in zip(dataset.target.titles, *sides, strict=False)
+    }
 
 
 def with_scores(
     facts: dict[str, Any], assessment: Assessment, comparisons: list[ControlComparison], seed: int
 ) -> dict[str, Any]:
     """`describe`'s facts with all that training and the controls found, down to the verdict."""
-    metrics, layers = assessment.metrics() | facts, assessment.final.predictor.layers
+    layers = assessment.final.predictor.layers
+    metrics = assessment.metrics() | {key: facts[key] for key in facts if key != "targets"}
     metrics["thresholds"] = [layer.target.threshold for layer in layers]
     metrics["notes"] = facts["notes"] + [note for each in layers for note in each.target.notes()]
     metrics["cache"] = {"reused": assessment.final.features.cache.reused}
     metrics["ensembles"] = [_ensemble(layer) for layer in layers]
     if any(explanations := [layer.explanation for layer in assessment.final.layers]):
-        prefixes = ["Layer 1: ", "Layer 2: "] if len(layers) > 1 else [""]
+        titles = assessment.test.target.layer_titles
+        prefixes = [title and f"{title.replace('layer ', 'Layer ')}: " for title in titles]
         pairs = zip(prefixes, explanations, strict=True)
         metrics["auto"] = [prefix + line for prefix, lines in pairs for line in lines]
-    for section, comparison in zip([metrics, *metrics.get("layers", ())], comparisons, strict=True):
-        section |= comparison.metrics(facts["metric"], seed)
+    parts = [metrics, *metrics.get("layers", ()), *metrics.get("targets", {}).values()]
+    for section, comparison in zip(parts, comparisons, strict=True):
+        section |= comparison.metrics(comparison.model.target.metric_for(facts["metric"]), seed)
+    for title, section in metrics.get("targets", {}).items():
+        section |= facts["targets"][title]
+        section["verdict"] = verdict(
+            metrics | {"targets": {}} | section | {"rows": facts["rows"], "data": facts["data"]}
+        )
     return metrics | {"verdict": verdict(metrics)}
 
 
@@ -125,11 +155,16 @@ def _notes(facts: dict[str, Any], recipe: Recipe, target: Target) -> list[str]:
         nature == "decoy"
         and "The DNA is a meaningless decoy: a score well above chance measures leakage.",
         rows["skipped"] and f"Skipped {rows['skipped']:,} rows that {SKIPPED}.",
+        rows["overlapping"]
+        and f"{rows['overlapping']:,} negatives overlap a positive in the genome, and so are hard "
+        "to tell from it. To learn two sets of peaks that share some, name each as a target: "
+        "'dataset.positive={A:a.bed,B:b.bed}'.",
+        rows["shared"] and f"Rows that are positive for more than one target: {rows['shared']:,}.",
         rows["repeated"] and f"Rows that repeat an earlier row: {rows['repeated']:,}.",
         rows["conflicting"] and f"Sequences under more than one label: {rows['conflicting']:,}.",
         dropped
         and f"Dropped {dropped:,} of {offered:,} training rows that are related to test rows"
-        + (f": {by_class}." if by_class else "."),
+        + (f": {by_class}." if target.task == "classification" else "."),
         2 * dropped > offered
         and "That is most of the training rows. A test set of another cell type shares most of its "
         "elements and genes with training. If the rows have coordinates, split=chromosome keeps "

@@ -8,6 +8,7 @@ from epiframe import progress
 from epiframe.config.compose import TYPED
 from epiframe.config.plugin_configs import NAME
 from epiframe.config.recipe import listing_key
+from epiframe.core.target import layer_title
 from epiframe.runs import pyfunc, recorder
 from epiframe.runs.layout import FILES
 from epiframe.runs.recorder import Record
@@ -17,7 +18,7 @@ from epiframe.training.pool import MemberReport
 
 def record(result: Result) -> str | None:
     """MLflow's id for the run. Its folder is complete, so a failure is a note and not an error."""
-    layers = enumerate(result.members, start=1)
+    layers = zip(result.model.target.layer_tags, result.members, strict=True)
     children = [_child(result, layer, report) for layer, reports in layers for report in reports]
     with progress.task("Recording in MLflow"):
         run_id, failure = recorder.write(_parent(result), children)
@@ -43,6 +44,9 @@ def _parent(result: Result) -> Record:
     metrics = _scores(facts)
     for number, layer in enumerate(facts.get("layers", ()), start=1):
         metrics[f"within_layer{number}"] = _scores(layer)
+    for title, own in facts.get("targets", {}).items():
+        name = re.sub(r"\W", "_", title)  # MLflow refuses most other signs
+        metrics[f"within_{name}"], tags[f"verdict.{name}"] = _scores(own), own["verdict"]
     rows = {key: facts["rows"][key] for key in ("train", "test", "dropped")}
     parameters = _parameters(result) | dict(_flatten({"rows": rows, "seconds": facts["seconds"]}))
     run = _run(result, result.name, facts["seconds"]["total"], tags, parameters, metrics)
@@ -69,18 +73,18 @@ def _parameters(result: Result) -> dict[str, Any]:
     return parameters | members[0].parameters() if len(members) == 1 else parameters
 
 
-def _child(result: Result, layer: int, report: MemberReport) -> Record:
-    member, layered = report.member, len(result.members) > 1
+def _child(result: Result, layer: dict[str, Any], report: MemberReport) -> Record:
+    member, title = report.member, layer_title(layer)
     caveat = result.model.provenance.caveat
     names = {"encoder": member.encoder_name or "none", "model": member.learner_name}
     seconds = {stage: round(each, 3) for stage, each in report.seconds.items()}
     facts = dict(_flatten({"seconds": seconds, "used": report.used, **report.details}))
     return _run(
         result,
-        f"layer {layer}: " * layered + member.name + f" ({caveat})" * bool(caveat),
+        f"{title}: " * bool(title) + member.name + f" ({caveat})" * bool(caveat),
         sum(report.seconds.values()),
         {"level": "member"},
-        names | member.parameters() | facts | ({"layer": layer} if layered else {}),
+        names | member.parameters() | facts | layer,
         {"validation": report.validation},
         [trial.score for trial in report.trials],
     )

@@ -39,13 +39,13 @@ def cell(value: Any) -> str:
     if value is None or value != value:
         return "-"
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return f"{value:z.3f}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def with_interval(value: float, interval: Sequence[float] | None, sign: str = "") -> str:
-    bounds = " ({:{sign}.3f} to {:{sign}.3f})".format(*interval, sign=sign) if interval else ""
-    return f"{value:{sign}.3f}{bounds}"
+    bounds = " ({:{sign}z.3f} to {:{sign}z.3f})".format(*interval, sign=sign) if interval else ""
+    return f"{value:{sign}z.3f}{bounds}"
 
 
 def setting(metrics: Mapping[str, Any]) -> list[str]:
@@ -64,7 +64,9 @@ def reuse(metrics: Mapping[str, Any]) -> str:
 
 
 def sections(metrics: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-    """What a verdict is given on: each of two layers, or else the whole model."""
+    """What a verdict is given on: each target, each of two layers, or else the whole model."""
+    if targets := metrics.get("targets"):
+        return dict(targets)
     layers = enumerate(metrics.get("layers", ()), start=1)
     return {f"layer {number}": layer for number, layer in layers} or {"the model": metrics}
 
@@ -75,7 +77,8 @@ def score_table(
     """The headings, and a row for each side of each layer and of the whole."""
     layers = metrics.get("layers", ())
     parts = {f"layer {number} ": layer for number, layer in enumerate(layers, start=1)}
-    parts["whole " if layers else ""] = metrics
+    parts |= {f"{title} ": own for title, own in metrics.get("targets", {}).items()}
+    parts["whole " if layers else "mean " if parts else ""] = metrics
     return side_by_side(
         {p + side: own[side] for p, own in parts.items() for side in sides if own[side]}
     )
@@ -94,7 +97,7 @@ def control_table(subject: str, section: Mapping[str, Any], metric: str) -> list
     def scores(values: Mapping[str, Any], intervals: Mapping[str, Any]) -> list[str]:
         return [with_interval(values[name], intervals[name]) for name in intervals]
 
-    test, controls = section["test"], section["controls"]
+    test, controls, metric = section["test"], section["controls"], section.get("metric", metric)
     span = " (95%)" if section["intervals"][metric] else ""
     rows = [
         [
@@ -143,6 +146,8 @@ def verdict(metrics: Mapping[str, Any]) -> str:
             f"there is no verdict: with only {groups} unrelated group{'s' * (groups > 1)} of "
             "test rows, the scores are too uncertain"
         )
+    elif metrics.get("targets"):
+        finding = _of_targets(metrics)
     else:
         findings = (_finding(*each, metrics["metric"]) for each in sections(metrics).items())
         finding = "; ".join(findings)
@@ -162,6 +167,18 @@ def whole_against_layers(metrics: Mapping[str, Any]) -> str:
         f"recognising {background}. The whole model is tested on all rows, and its score mixes "
         "both layers: two small leads can add up to a clear one, or one layer can hide the other."
     )
+
+
+def _of_targets(metrics: Mapping[str, Any]) -> str:
+    """Each has its own verdict too."""
+    verbs = {True: "beats the best control", False: "does not beat it", None: "cannot be judged"}
+    outcomes = {title: own["beats_control"] for title, own in metrics["targets"].items()}
+    if True not in outcomes.values():
+        verbs[False] = "does not beat the best control"
+    titles = {outcome: [t for t in outcomes if outcomes[t] is outcome] for outcome in verbs}
+    found = " and ".join(f"{verbs[o]} for {', '.join(own)}" for o, own in titles.items() if own)
+    metric = metrics["metric"]
+    return f"the model {found} (mean test {HEADINGS[metric]} {metrics['test'][metric]:.3f})"
 
 
 def _finding(subject: str, section: Mapping[str, Any], metric: str) -> str:

@@ -137,7 +137,7 @@ def member_rows(result: Result) -> list[dict[str, Any]]:
     return [
         {
             "member": report.member.name,
-            **({"layer": layer} if len(result.members) > 1 else {}),
+            **tag,
             "encoder": report.member.encoder_name,
             "learner": report.member.learner_name,
             "used": int(report.used),
@@ -147,26 +147,29 @@ def member_rows(result: Result) -> list[dict[str, Any]]:
             "parameters": as_json(report.member.parameters()),
             "data": result.model.provenance.nature,
         }
-        for layer, reports in enumerate(result.members, start=1)
+        for tag, reports in zip(result.model.target.layer_tags, result.members, strict=True)
         for report in reports
     ]
 
 
 def _trial_rows(result: Result) -> list[dict[str, Any]]:
+    target = result.model.target
     return [
         {
             "member": name,
-            **({"layer": layer} if len(result.members) > 1 else {}),
+            **tag,
             "trial": number,
             "group": trial.step,
-            f"validation_{result.settings['metric']}": trial.score,
+            f"validation_{layer.metric_for(result.settings['metric'])}": trial.score,
             "seconds": round(trial.seconds, 4),
             **trial.candidate,
         }
-        for layer, reports in enumerate(result.members, start=1)
+        for layer, tag, reports, of_ensemble in zip(
+            target.layers, target.layer_tags, result.members, result.ensemble_trials, strict=True
+        )
         for name, trials in [
             *((report.member.name, report.trials) for report in reports),
-            ("ensemble", result.ensemble_trials[layer - 1]),
+            ("ensemble", of_ensemble),
         ]
         for number, trial in enumerate(trials)
     ]

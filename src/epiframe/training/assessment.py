@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from epiframe.core.examples import Examples
-from epiframe.core.metrics import Metrics
+from epiframe.core.metrics import mean_of
 from epiframe.encoders.features import Features
 from epiframe.evaluation.splits import Plan
 from epiframe.model.committee import Predictions
@@ -32,11 +32,15 @@ class Assessment:
         """Test metrics over all folds' rows together; validation metrics averaged over folds."""
         metrics: dict[str, Any] = {
             "test": self.test.metrics(),
-            "validation": _mean([fold.metrics() for fold in self.validations]),
+            "validation": mean_of([fold.metrics() for fold in self.validations]),
         }
         by_layer = zip(*(fold.layer_metrics() for fold in self.validations), strict=True)
         if layers := list(zip(self.test.layer_metrics(), by_layer, strict=True)):
-            metrics["layers"] = [{"test": t, "validation": _mean(list(v))} for t, v in layers]
+            each = [{"test": test, "validation": mean_of(folds)} for test, folds in layers]
+            titles = self.test.target.titles
+            metrics |= (
+                {"targets": dict(zip(titles, each, strict=True))} if titles else {"layers": each}
+            )
         if len(self.tests) > 1:
             metrics["folds"] = [fold.metrics() for fold in self.tests]
         return metrics
@@ -83,7 +87,3 @@ def _on_one_scale(test: Predictions, validation: Predictions, common: np.ndarray
     each = zip(target.layers, *by_layer, strict=True)
     layers, outputs = zip(*(layer.rescaled(*own) for layer, *own in each), strict=True)
     return Predictions.of(target.with_layers(layers), test.labels, target.join(outputs))
-
-
-def _mean(metrics: list[Metrics]) -> Metrics:
-    return {name: float(np.mean([each[name] for each in metrics])) for name in metrics[0]}

@@ -10,9 +10,11 @@ from epiframe import cluster
 from epiframe.core.protocols import ReadsSequences, StatesCost, offers
 from epiframe.encoders.batch import width_of
 from epiframe.errors import require_number
+from epiframe.fingerprint import content_key
 from epiframe.training.members import Member, Task
 
 _FASTEST = 0.5  # a member from the cache says nothing of the machine
+_SCORING_SHARE = 0.05  # of a validation's time
 
 
 @dataclass(eq=False)
@@ -28,23 +30,33 @@ class Budget:
         if not isinstance(self.limit, Mapping):
             require_number("budget", self.limit, 1)
 
-    def deadline(self, rows: int) -> float:
+    def deadline(self, rows: int, weight: float = 1) -> float:
         """For a pool on so many rows. What one leaves unused goes to those after it."""
         assert not isinstance(self.limit, Mapping)
         # For starting the program, the controls, the files and MLflow.
         reserve = min(self.limit / 2, 5 + self.limit / 30)
         left = self.started + self.share * (self.limit - reserve) - time.monotonic()
         share, self.rows_to_come = rows / max(rows, self.rows_to_come), self.rows_to_come - rows
-        return time.monotonic() + left * share
+        return time.monotonic() + left * share * weight / (1 + share * (weight - 1))
 
     def seconds_to_validate(self, member: Member, task: Task) -> float:
+        if _is_paid_for(member, task):
+            return _SCORING_SHARE * _guess(member, task)
         seen = self._slowness.get(member.learner_name) or [
             each for own in self._slowness.values() for each in own
         ]
         return _guess(member, task) * max(_FASTEST, median(seen or [1]))
 
     def observe(self, member: Member, task: Task, seconds: float) -> None:
-        self._slowness.setdefault(member.learner_name, []).append(seconds / _guess(member, task))
+        if not _is_paid_for(member, task):
+            slowness = seconds / _guess(member, task)
+            self._slowness.setdefault(member.learner_name, []).append(slowness)
+
+
+def _is_paid_for(member: Member, task: Task) -> bool:
+    """Whether an earlier target has made the fits that all of them share."""
+    is_later = task.together is not None and task.together.own > 0
+    return is_later and content_key(member.learner) in task.features.shared_fits
 
 
 def _guess(member: Member, task: Task) -> float:

@@ -1,11 +1,13 @@
-"""Trains a predictor of one layer, or of two by training twice."""
+"""Trains a predictor, with a pool for each layer of its target."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
 from epiframe import progress
 from epiframe.core.examples import Examples
+from epiframe.core.protocols import Asked
 from epiframe.encoders.features import Features
 from epiframe.model.committee import (
     Committees,
@@ -15,7 +17,9 @@ from epiframe.model.committee import (
 )
 from epiframe.stopwatch import Stopwatch
 from epiframe.training.each_member import for_each_member
-from epiframe.training.pool import Recipe, TrainedPool, make_task, train_pool
+from epiframe.training.members import Task
+from epiframe.training.pool import Recipe, TrainedPool, folds_for, make_task, train_pool
+from epiframe.training.together import Together
 from epiframe.training.validation import leave_one_out
 
 
@@ -28,7 +32,7 @@ class Trained:
 
     @property
     def predictor(self) -> Committees:
-        return from_layers([layer.committee for layer in self.layers])
+        return from_layers([layer.committee for layer in self.layers], self.rows.target.titles)
 
     def predict(self, rows: Examples) -> Predictions:
         found = self.predictor.predict_proba(plain_scorer(self.features, rows))
@@ -46,7 +50,9 @@ class Trained:
         for layer, own, probabilities in zip(self.layers, self.layer_rows, held_out, strict=True):
             whole = np.empty((len(self.rows), probabilities.shape[1]))
             whole[own] = probabilities
-            if not own.all():
+            if self.rows.target.titles:  # a gap is never scored, so it only keeps their spread
+                whole[~own] = np.resize(probabilities, whole[~own].shape)
+            elif not own.all():
                 others = plain_scorer(self.features, self.rows[~own])
                 whole[~own] = layer.committee.predict_proba(others)
             by_layer.append(whole)
@@ -62,16 +68,32 @@ def train(
     title: str,
     stopwatch: Stopwatch,
 ) -> Trained:
-    target = rows.target
+    target, tasks = rows.target, []
     asked = target.layer_labels(rows.labels)
+    shared = folds_for(rows, groups, recipe.seed) if target.titles else None
+    for layer, (own, labels) in zip(target.layers, asked, strict=True):
+        data, folds = (
+            replace(rows, labels=labels, target=layer),
+            None if shared is None else shared[own],
+        )
+        tasks.append(make_task(data[own], groups[own], features, recipe, folds))
+    if shared is not None:
+        everything = [_on_all_rows(task, own) for task, (own, _) in zip(tasks, asked, strict=True)]
+        views = (Together(rows.row_numbers, shared, everything, n) for n in range(len(tasks)))
+        tasks = [replace(task, together=view) for task, view in zip(tasks, views, strict=True)]
     layers = []
-    for index, (layer, pool) in enumerate(zip(target.layers, recipe.pools, strict=True)):
-        own, labels = asked[index]
-        data = replace(rows, labels=labels, target=layer)[own]
-        task = make_task(data, groups[own], features, recipe)
-        name = title if layer is target else f"{title}, layer {index + 1}"
-        layers.append(train_pool(pool, task, recipe, name, stopwatch))
+    for task, pool, name in zip(tasks, cycle(recipe.pools), target.layer_titles):
+        own_recipe = replace(recipe, metric=task.target.metric_for(recipe.metric))
+        layers.append(
+            train_pool(pool, task, own_recipe, title + f", {name}" * bool(name), stopwatch)
+        )
     return Trained(rows, features, layers, [own for own, _ in asked])
+
+
+def _on_all_rows(task: Task, own: np.ndarray) -> Asked:
+    y, weights = np.zeros(len(own), task.values.dtype), np.zeros(len(own))
+    y[own], weights[own] = task.values, 1 if task.weights is None else task.weights
+    return Asked(y, weights, len(task.target.names))
 
 
 def _jackknife(layer: TrainedPool) -> np.ndarray:

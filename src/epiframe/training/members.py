@@ -15,6 +15,7 @@ from epiframe.core.examples import Examples
 from epiframe.core.protocols import (
     Candidate,
     DistanceBased,
+    FitsTogether,
     ForDistances,
     ForTrees,
     PoolsStrands,
@@ -31,6 +32,7 @@ from epiframe.learners.fitting import fit_with, named_by
 from epiframe.model.committee import FittedMember
 from epiframe.threads import Item, Output
 from epiframe.training.stand_ins import spliced
+from epiframe.training.together import Together
 
 
 def own_part(candidate: Candidate, prefix: str) -> dict[str, Any]:
@@ -107,6 +109,7 @@ class Task:
     weights: np.ndarray | None
     copies: Copies | None = None  # members are fitted on these too; nothing is scored on them
     owners: np.ndarray | None = None  # where rows were added, the index of each one's original
+    together: Together | None = None  # where it is one of several targets
 
     @property
     def target(self) -> Question:
@@ -127,7 +130,8 @@ class Task:
     def __getitem__(self, subset: np.ndarray) -> "Task":
         weights = None if self.weights is None else self.weights[subset]
         groups, folds = self.groups[subset], self.folds[subset]
-        return Task(self.rows[subset], self.features, groups, folds, weights, self.copies)
+        rows = self.rows[subset]
+        return replace(self, rows=rows, groups=groups, folds=folds, weights=weights, owners=None)
 
     def with_copies(self) -> "Task":
         """The rows, followed by their copies. Each class keeps its share of the weight."""
@@ -187,7 +191,9 @@ class Task:
     @cached_property
     def digest(self) -> str:
         task = self.with_copies()
-        arrays = [task.values, task.groups, task.folds, task.weights]
+        arrays: list[Any] = [task.values, task.groups, task.folds, task.weights]
+        if self.together:
+            arrays += [self.features.digest(self.features.dataset), vars(self.together)]
         return str(joblib.hash([self.features.digest(task.rows), len(self.rows), arrays], "sha1"))
 
     def remember(self, member: Member, job: Any, compute: Callable[[], Output]) -> Output:
@@ -241,6 +247,7 @@ class Task:
             self.groups,
             self.folds,
             self.weights,
+            self.together,
         )
         data = self.features, self.copies
         return cluster.each(partial(_on_worker, job, outline), data, items, advance)
@@ -253,15 +260,18 @@ def _on_worker(
     copies: Copies | None,
     item: Item,
 ) -> Output:
-    numbers, labels, target, groups, folds, weights = outline
+    numbers, labels, target, groups, folds, weights, together = outline
     originals = features.dataset[: copies.originals if copies else None]
     rows = originals[np.searchsorted(originals.row_numbers, numbers)]
     rows = replace(rows, labels=labels, target=target)
-    return job(Task(rows, features, groups, folds, weights, copies), item)
+    return job(Task(rows, features, groups, folds, weights, copies, None, together), item)
 
 
 def fit_member(task: Task, member: Member) -> FittedMember:
     with member.named_failures():
+        if task.together and offers(member.learner, FitsTogether):
+            learner = task.together.fit(member.learner, task.features, task.rows, task.folds)
+            return FittedMember(member.name, [member.encoder] * task.rows.n_parts, learner)
         whole = task.as_fitted(member)
         encoders, X = whole.encode(member)
         learner = whole.fit(member.learner, X)

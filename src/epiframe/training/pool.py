@@ -74,11 +74,23 @@ class TrainedPool:
         return {key: len(trials) for key, trials in searches.items() if trials}
 
 
-def make_task(rows: Examples, groups: np.ndarray, features: Features, recipe: Recipe) -> Task:
+def make_task(
+    rows: Examples,
+    groups: np.ndarray,
+    features: Features,
+    recipe: Recipe,
+    folds: np.ndarray | None = None,
+) -> Task:
     target = rows.target.layers[0].prepared(rows.labels)
     weights = target.weights(rows.labels) if recipe.balance != "none" else None
-    folds = inner_folds(groups, target.strata(rows.labels), recipe.seed, target.sides(rows.labels))
+    folds = folds_for(rows, groups, recipe.seed) if folds is None else folds
     return Task(replace(rows, target=target), features, groups, folds, weights, recipe.copies)
+
+
+def folds_for(rows: Examples, groups: np.ndarray, seed: int) -> np.ndarray:
+    return inner_folds(
+        groups, rows.target.strata(rows.labels), seed, rows.target.sides(rows.labels)
+    )
 
 
 def train_pool(

@@ -131,7 +131,9 @@ class _Explorer:
         self.most_used = most_used
         self.validator, self.budget = validator, budget
         self.task, self.started = validator.task, time.monotonic()
-        self.deadline = budget.deadline(len(self.task.rows))
+        together = self.task.together  # the first of several targets pays for the fits they share
+        weight = len(together.asked) ** 0.5 if together and not together.own else 1
+        self.deadline = budget.deadline(len(self.task.rows), weight)
         self.found: dict[Member, Validated] = {}
         self.outlook = Outlook(members, self.task.features.both_strands)
         self.members, self.scores = self.outlook.members, self.outlook.scores

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -22,10 +23,13 @@ from epiframe.web.guard import Guard
 from epiframe.web.jobs import Jobs
 
 _TEMPLATES = Environment(loader=PackageLoader("epiframe.web"), autoescape=True)
+_STATIC = Path(__file__).with_name("static")
 
 
 def create_app(model: Model, hosts: Iterable[str] = ()) -> FastAPI:
     """`hosts` are the names to answer under, besides localhost and numeric addresses."""
+    if model.targets:
+        return _side_by_side(model, [*hosts])
     try_out(model)
     # FastAPI's own docs pages load their scripts from another site.
     app = FastAPI(
@@ -38,9 +42,10 @@ def create_app(model: Model, hosts: Iterable[str] = ()) -> FastAPI:
     )
     app.state.about, app.state.example = _about(model), cache(partial(make_example, model))
     app.state.jobs = Jobs(model)
+    app.state.all_jobs = [app.state.jobs]
     app.add_middleware(Guard, hosts=hosts)
     app.include_router(api.router)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", StaticFiles(directory=_STATIC))
     page = _TEMPLATES.get_template("index.html").render(
         about=app.state.about,
         metrics=app.state.about.metrics,
@@ -59,15 +64,39 @@ def create_app(model: Model, hosts: Iterable[str] = ()) -> FastAPI:
     @app.get("/docs", include_in_schema=False)
     def docs(request: Request) -> HTMLResponse:
         template = _TEMPLATES.get_template("docs.html")
-        return HTMLResponse(template.render(openapi=app.openapi(), url=request.base_url))
+        url = request.url.replace(path=request.url.path.removesuffix("docs"), query="")
+        return HTMLResponse(template.render(openapi=app.openapi(), url=url))
 
+    return app
+
+
+def _side_by_side(model: Model, hosts: list[str]) -> FastAPI:
+    """Each target has its own page and API, under /targets/NAME/."""
+    app = FastAPI(openapi_url=None, lifespan=_lifespan)
+    app.add_middleware(Guard, hosts=hosts)  # so that their uploads share one limit
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.state.all_jobs, listed = [], dict[str, Model]()
+    for name in model.targets:
+        path = "targets/" + re.sub(r"[^A-Za-z0-9-]", "_", name)
+        while path in listed:
+            path += "_"
+        listed[path] = model.only(name)
+        app.mount(f"/{path}", own := create_app(listed[path], hosts))
+        app.state.all_jobs += own.state.all_jobs
+    page = _TEMPLATES.get_template("targets.html").render(listed=listed)
+    app.add_route("/", lambda _: HTMLResponse(page))
     return app
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
-    app.state.jobs.close()
+    close_jobs(app)
+
+
+def close_jobs(app: FastAPI) -> None:
+    for jobs in app.state.all_jobs:
+        jobs.close()
 
 
 def _about(model: Model) -> schema.About:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 import uvicorn
 
 from epiframe.model.model import Model
-from epiframe.web.app import create_app
+from epiframe.web.app import close_jobs, create_app
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 
@@ -35,7 +35,7 @@ def run(
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             # Nothing is worth waiting for, and Python would wait for every thread that scores.
             logging.disable()
-            app.state.jobs.close()
+            close_jobs(app)
             os._exit(0)
 
     # asyncio skips this on a socket that it did not make, and each answer would wait 40 ms.

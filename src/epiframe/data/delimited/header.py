@@ -33,7 +33,6 @@ NAMES = {
     "effect": ("effect_allele", "ea", "a1", "allele1", "tested_allele"),
     "other": ("other_allele", "non_effect_allele", "nea", "oa", "a2", "allele2", "allele0"),
 }  # fmt: skip
-CHOOSABLE = ("sequence", "enhancer", "promoter", "label", "id", "group")
 
 # Patterns in the names of numeric columns and tracks. ABC's activity is made of two assays.
 ASSAYS = (r"dnase|dhs|atac|accessib|activity", r"h3k27ac")

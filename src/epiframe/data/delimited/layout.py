@@ -32,13 +32,20 @@ class Layout:
     others: Mapping[str, int] = field(default_factory=dict)
     decimal_comma: bool = False
     verbatim_label: bool = False
+    targets: tuple[int, ...] = ()  # the columns of labels, if there are several
     window: tuple[int, ...] | None = None  # the format's own, where nothing else gives one
     finish: Callable[[Grid, Examples], Examples] | None = None  # adds what only the format knows
 
     @property
     def used(self) -> set[int | None]:
         """The columns that a table of scores has in its own way, or has no use for."""
-        return {*self.sequences, *(c for own in self.places for c in own), self.label, self.id}
+        return {
+            *self.sequences,
+            *(c for own in self.places for c in own),
+            self.label,
+            *self.targets,
+            self.id,
+        }
 
     def read(self, grids: Iterable[Grid]) -> Iterator[Examples]:
         seen, worded = 0, self.categories
@@ -50,6 +57,8 @@ class Layout:
             columns = {name: grid.texts(at) for name, at in texts.items() if at is not None}
             if self.verbatim_label:
                 columns["label_texts"] = objects(map(Verbatim, columns["label_texts"]))
+            if self.targets:
+                columns["label_texts"] = objects(zip(*map(grid.texts, self.targets), strict=True))
             if self.id is None:
                 columns["ids"] = objects(map(str, range(seen, seen := seen + len(grid))))
             rows = grid.examples(

@@ -5,16 +5,25 @@ from collections.abc import Sequence
 
 from epiframe.core.labels import yes_or_no
 from epiframe.data.delimited.splitting import Line
-from epiframe.data.delimited.values import number
+from epiframe.data.delimited.values import is_place, number
 from epiframe.data.request import Request
 from epiframe.errors import EpiframeError, Remedy
 
 _MOST_SPELLINGS = 8  # a column with more different values holds no label
+_OF_BED = {"name": "4", "score": "5", "signalvalue": "7", "pvalue": "8", "qvalue": "9"}
 
 
 def numbered_label(line: Line, request: Request) -> int | None:
     """The column, where the request gives its number."""
-    name = request.chosen.get("label") or request.preferred.get("label", "")
+    return column_number(
+        request.chosen.get("label") or request.preferred.get("label", ""), line, request
+    )
+
+
+def column_number(name: str, line: Line, request: Request) -> int | None:
+    """Of a name that is a number from 1, or that BED and narrowPeak give to a column."""
+    if is_place(line.cells) and all(len(each.cells) != len(line.cells) for each in line.above()):
+        name = _OF_BED.get(name.casefold(), name)
     if name.isdecimal() and 1 <= int(name) <= len(line.cells):
         return int(name) - 1
     if name.isdecimal() and request.labelled:
@@ -24,7 +33,11 @@ def numbered_label(line: Line, request: Request) -> int | None:
 
 def find_label(line: Line, columns: Sequence[int], request: Request) -> int | None:
     """The one of these columns that holds two classes."""
-    if (label := numbered_label(line, request)) is not None or "label" in request.chosen:
+    if (
+        (label := numbered_label(line, request)) is not None
+        or "label" in request.chosen
+        or request.targets
+    ):
         return label
     if not columns:
         return None

@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from epiframe.core.examples import Examples
+from epiframe.core.labels import is_missing
 from epiframe.core.places import Places
 from epiframe.core.texts import objects, repeated
+from epiframe.data.delimited.values import number
 from epiframe.data.opening import File, open_text
 from epiframe.errors import EpiframeError
 
@@ -16,10 +18,13 @@ _ID_AND_LABEL = re.compile(r"(.*?)\s*[\t,;]\s*([^\t,;]+)|(\S+)\s+(.+)")
 
 
 def with_labels(batches: Iterator[Examples], path: File, labels: File) -> Iterator[Examples]:
-    """`labels` has one label a line, or an id and a label."""
+    """`labels` has one label a line, or an id and a label.
+
+    A row whose label is text among numbers will be named with that line too.
+    """
     with open_text(labels) as file:
-        lines = [text for line in file if (text := line.strip(" \t\n,;").replace('"', ""))]
-    if lines and re.fullmatch(r"(.*\W)?(labels?|class)", lines[0], re.IGNORECASE):
+        stripped = [line.strip(" \t\n,;").replace('"', "") for line in file]
+    if (lines := [*filter(None, stripped)]) and _is_header(lines[0], lines[1:21]):
         del lines[0]
     if matches := [
         m for line in lines if not line.isalnum() and (m := _ID_AND_LABEL.fullmatch(line))
@@ -34,15 +39,36 @@ def with_labels(batches: Iterator[Examples], path: File, labels: File) -> Iterat
                 f"{labels} starts with {lines[0]!r}, and {path} with the id '{rows.ids[0]}'. Give "
                 "every line either a label alone, or the first word of a FASTA header and a label."
             )
-    count = 0
+    count, strays = 0, {label for label in set(lines) if number(label, True) is None}
+    strays = strays if 2 * sum(map(strays.__contains__, lines)) < len(lines) else set()
+    line_of = {
+        _last_cell(text): at for at, text in reversed([*enumerate(stripped, 1)] if strays else [])
+    }
     for rows in batches:
         if (count := count + len(rows)) <= len(lines):
-            yield replace(rows, label_texts=objects(lines[count - len(rows) : count]))
+            texts, origins = objects(lines[count - len(rows) : count]), rows.origins.copy()
+            for row in (
+                row for row, text in enumerate(texts) if text in strays and text in line_of
+            ):
+                origins[row] = f"{labels}, line {line_of[texts[row]]}, for {origins[row]}"
+            yield replace(rows, label_texts=texts, origins=origins)
     if count != len(lines):
         raise EpiframeError(
             f"{path} has {count:,} sequences, but {labels} has {len(lines):,} labels. "
             "Give one label for each sequence, in the same order."
         )
+
+
+def _last_cell(line: str) -> str:
+    return re.split("[\t,; ]", line)[-1]
+
+
+def _is_header(first: str, below: list[str]) -> bool:
+    """A usual name, or any name above numbers."""
+    is_name = re.match(r"[^\W\d]", name := _last_cell(first)) and not is_missing(name)
+    if is_name and below and all(number(_last_cell(line), True) is not None for line in below):
+        return name.casefold() not in ("inf", "infinity")
+    return bool(re.fullmatch(r"(.*\W)?(labels?|class)", first, re.IGNORECASE))
 
 
 def _labels_by_id(rows: Examples, pairs: list[tuple[str, str]], labels: File) -> list[str]:

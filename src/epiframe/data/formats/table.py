@@ -20,7 +20,7 @@ from epiframe.data.formats import bed, bedpe, regions
 from epiframe.data.formats.plain import is_dna
 from epiframe.data.request import Request
 from epiframe.data.source import BED_WINDOW
-from epiframe.errors import EpiframeError, Remedy
+from epiframe.errors import EpiframeError, Remedy, suggest
 
 
 def recognises(line: Line, request: Request) -> bool:
@@ -71,13 +71,15 @@ def named(layout: Layout, header: Header, request: Request, delimiter: str) -> L
             raise header.lacks(name, role)
     label = _column(header, "label", request)
     layout = replace(layout, label=layout.label if label is None else label)
-    if request.labelled and layout.label is None:
+    if request.targets and not layout.targets:
+        layout = replace(layout, targets=tuple(_target(header, name) for name in request.targets))
+    if request.labelled and layout.label is None and not layout.targets:
         raise header.lacks(request.preferred.get("label", "label"), "label")
     numbers = {}
     for name in request.numbers:
         if (column := header.column([name])) is None:
             raise header.lacks(name, "columns", "[A,B]")
-        if column == layout.label:
+        if column in (layout.label, *layout.targets):
             raise EpiframeError(
                 f"{header.path}: '{name}' is the label, and would give the answer away. "
                 "Remove it from dataset.columns."
@@ -91,6 +93,13 @@ def named(layout: Layout, header: Header, request: Request, delimiter: str) -> L
         others=other_columns(header, layout.used),
         decimal_comma=delimiter == ";",
     )
+
+
+def _target(header: Header, name: str) -> int:
+    """A run's own predictions.tsv has the second spelling."""
+    if (column := header.column([name, f"label_{name}"])) is None:
+        raise EpiframeError(f"{header.path} has no column '{name}'. {suggest(name, header.shown)}")
+    return column
 
 
 def other_columns(header: Header, used: set[int | None]) -> dict[str, int]:

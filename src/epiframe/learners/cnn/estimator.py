@@ -1,5 +1,6 @@
 """`model=cnn`: a small convolutional network, after DeepBind (Alipanahi et al. 2015)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil, sqrt
@@ -9,15 +10,16 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from epiframe import threads
-from epiframe.core.predictor import from_raw_scores
-from epiframe.core.protocols import Space
+from epiframe.core.protocols import Asked, Space
 from epiframe.core.sequences import Sequences
 from epiframe.errors import EpiframeError, require_choice, require_integer, require_number
 from epiframe.lanes import LANES
 from epiframe.learners.cnn.filters import CELLS, text_of
+from epiframe.learners.cnn.heads import Heads
 from epiframe.learners.cnn.prediction import Networks, by_row
 from epiframe.learners.cnn.training import BATCH, Trainer
 from epiframe.learners.cnn.words import enriched_words
+from epiframe.learners.over_sequences import as_parts
 from epiframe.learners.sequence_learner import SequenceLearner
 
 _MANY_ROWS = 10_000  # from here on, ten epochs are more than so small a network needs
@@ -60,23 +62,31 @@ class CNN(SequenceLearner):
     def _fit_parts(
         self, parts: list[Sequences], y: np.ndarray, weights: np.ndarray, both_strands: bool
     ) -> None:
+        self._train(parts, Heads([Asked(y, weights, len(self.classes_))]), both_strands)
+
+    def fit_together(self, X: Any, asked: Sequence[Asked], both_strands: bool) -> list[Networks]:
+        """The targets share the filters and the hidden units."""
+        if self.class_weight is not None:
+            raise EpiframeError("model.class_weight serves one target. For several, use balance.")
+        parts, heads = as_parts(X), Heads(asked)
+        self._train(parts, heads, bool(both_strands or self.reverse_complement))
+        whole = self._networks(len(parts))
+        return [
+            whole.only(own, each.columns == 1)
+            for own, each in zip(heads.outputs, asked, strict=True)
+        ]
+
+    def _train(self, parts: list[Sequences], heads: Heads, both_strands: bool) -> None:
         require_choice("model.position", self.position, REGIONS)
         if require_integer("model.filters", self.filters, LANES, 4096) % LANES:
             raise EpiframeError(f"model.filters must be a multiple of {LANES}, not {self.filters}.")
-        regression, classes = self._regresses, len(self.classes_)
-        targets = y[:, None] if regression else np.eye(classes)[y][:, -self._raw_scores :]
-
-        def errors(rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-            """The slope of the cross-entropy, and of the squared error."""
-            found = from_raw_scores(outputs.astype(float), regression)
-            return np.asarray(found[:, -targets.shape[1] :] - targets[rows])
-
+        targets, weights = heads.targets, heads.weights
         trainer = Trainer(
             text_of(Sequences.concatenate(parts), both_strands),
-            by_row(len(parts) * len(y), len(parts)),
-            errors,
+            by_row(len(parts) * len(weights), len(parts)),
+            heads.slopes,
             targets.shape[1],
-            enriched_words(parts, targets, weights, both_strands),
+            enriched_words(parts, heads.deviations, weights, both_strands),
             np.array(REGIONS[self.position], np.int64),
             self.filters,
             require_integer("model.hidden", self.hidden, 1),
@@ -104,8 +114,11 @@ class CNN(SequenceLearner):
         return self.nets * self._steps(rows) * a_step
 
     def freeze(self) -> Networks:
+        return self._networks(self.n_parts_, self._regresses)
+
+    def _networks(self, parts: int, regression: bool = False) -> Networks:
         filters, biases, first, first_biases, second = self.layers_
-        layout = self.regions_, self.n_parts_, self.both_strands_, self._regresses
+        layout = self.regions_, parts, self.both_strands_, regression
         return Networks(filters, biases, first, first_biases, second, *layout)
 
 

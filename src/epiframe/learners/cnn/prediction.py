@@ -1,7 +1,7 @@
 """What `model=cnn` freezes to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -50,6 +50,13 @@ class Networks(Predictor):
         weights, biases = (np.array(a, np.float32) for a in (self.filters, self.filter_biases))
         self._tables = [*map(filters.tables_of, weights, biases)]
         self._letters = ONE_HOT @ weights
+
+    def only(self, outputs: slice, regression: bool) -> "Networks":
+        hidden, count = self.second.shape[1:]
+        units = np.append(np.arange(hidden), hidden + np.arange(count)[outputs])
+        first, biases = (each.take(units, axis=-1) for each in (self.first, self.first_biases))
+        second = self.second[..., outputs].copy()
+        return replace(self, first=first, first_biases=biases, second=second, regression=regression)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         parts = as_parts(X, self.parts)
