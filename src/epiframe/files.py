@@ -4,7 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -48,3 +48,20 @@ def atomic(path: Path) -> Iterator[Path]:
             (Path(folder) / path.name).replace(target)
     except OSError as error:
         raise EpiframeError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def require_no_results(folder: Path, patterns: Sequence[str]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise EpiframeError(f"{folder} is a file. Give -o the name of a folder.")
+    if old := next((file for pattern in patterns for file in folder.glob(pattern)), None):
+        raise EpiframeError(f"{old} exists already. Choose another -o, or delete those results.")
+
+
+@contextmanager
+def staged(folder: Path, results: Sequence[str]) -> Iterator[Path]:
+    """A place for files that move into `folder` only if the block succeeds; `results[0]` last."""
+    with atomic(folder / results[0]) as last:
+        yield last.parent
+        require_no_results(folder, results)  # another run may have finished meanwhile
+        for file in set(last.parent.iterdir()) - {last}:
+            file.replace(folder / file.name)

@@ -39,9 +39,7 @@ class Mutagenesis:
 
     def columns(self) -> TableColumns:
         rows, (row, part, offset, refs, alts) = self.rows, self.changes
-        columns = {"row": rows.row_numbers[row], "id": rows.ids[row]}
-        if rows.n_parts > 1:
-            columns["part"] = np.array(part_names(rows.n_parts), object)[part]
+        columns = located(rows, row, part)
         columns |= {"position": offset + 1, "ref": _LETTERS[refs], "alt": _LETTERS[alts]}
         if rows.windows.shape[1]:
             windows = rows.windows[row, part]
@@ -66,6 +64,14 @@ class Mutagenesis:
             own = (row == 0) & (part == number)
             heights.append(np.bincount(offset[own], losses[own], length) / 3)
         return heights
+
+
+def located(rows: Examples, row: np.ndarray, part: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns that say which sequence each line of a table is about."""
+    columns = {"row": rows.row_numbers[row], "id": rows.ids[row]}
+    if rows.n_parts > 1:
+        columns["part"] = np.array(part_names(rows.n_parts), object)[part]
+    return columns
 
 
 def mutate(model: Model, rows: Examples) -> Iterator[Mutagenesis]:

@@ -9,7 +9,17 @@ from typing import Any
 
 import click
 
-from epiframe.cli import applying, comparing, explaining, managing, running, scanning, serving, ui
+from epiframe.cli import (
+    applying,
+    comparing,
+    explaining,
+    managing,
+    motifs,
+    running,
+    scanning,
+    serving,
+    ui,
+)
 from epiframe.cli.opening import spelling_of
 from epiframe.errors import EpiframeError, suggest
 
@@ -72,6 +82,7 @@ for _command in (
     scanning.scan,
     explaining.variants,
     explaining.explain,
+    motifs.motifs,
     serving.serve,
     comparing.compare,
     managing.fetch,

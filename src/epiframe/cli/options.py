@@ -53,6 +53,17 @@ tracks = click.option(
     callback=_tracks,
     help="bigWig or bedGraph, once for each track that the model reads.",
 )
+library = click.option(
+    "--library",
+    type=FILE,
+    help="A MEME, JASPAR or HOMER file, to name motifs by in JASPAR's place.",
+)
+taxon = click.option(
+    "--taxon",
+    default="vertebrates",
+    show_default=True,
+    help="JASPAR's group, or else insects, plants, fungi, nematodes, urochordates or diatoms.",
+)
 cell_line = click.option(
     "--cell-line", metavar="NAME", help="Which to read from SPEID's file or EPIVAN's folder."
 )

@@ -67,7 +67,8 @@ def run_experiment(settings: Settings, arguments: Sequence[str], folder: Path) -
                 replay = replay_settings(settings, arguments, recipe, assessment)
                 write_folder.write_files(result, replay, staging)
         metrics["seconds"] = {stage: round(s, 3) for stage, s in stopwatch.seconds.items()}
-        write_report(staging / REPORT, result, held, dataset, plan, measured)
+        seconds_left = recipe.budget.seconds_left() if recipe.budget else np.inf
+        write_report(staging / REPORT, result, held, dataset, plan, measured, seconds_left)
         write_json(staging / METRICS, metrics)
     return replace(result, run_id=tracking.record(result))
 

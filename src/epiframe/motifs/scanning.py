@@ -14,6 +14,7 @@ from epiframe.core.sequences import Sequences
 from epiframe.jit import kernel
 from epiframe.lanes import LANES, larger, load, spread, store
 
+SITE_BITS = 9.0  # from which a match is a site; by chance, under one in 512 positions has as many
 _PSEUDOCOUNT = 0.01  # a share, so that counts and probabilities give the same scores
 _NEVER = -1e4
 _POSITIONS_AT_ONCE = 1 << 14

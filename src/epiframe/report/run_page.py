@@ -10,6 +10,7 @@ from epiframe.core.examples import Examples
 from epiframe.core.rows import part_names
 from epiframe.evaluation.splits import Plan
 from epiframe.report import charts
+from epiframe.report.motif_page import motif_section
 from epiframe.report.page import Figure, Section, Table, write_page
 from epiframe.report.performance import performance
 from epiframe.report.pool import pool
@@ -27,6 +28,7 @@ def write_report(
     dataset: Examples,
     plan: Plan,
     measured: Mapping[str, np.ndarray],
+    seconds_left: float,
 ) -> None:
     metrics = result.metrics
     judged = wording.sections(metrics)
@@ -41,6 +43,7 @@ def write_report(
         Section("", [" ".join(wording.setting(metrics)), *metrics["notes"]]),
         *scores,
         *([_breakdown(metrics["scores_by"])] if "scores_by" in metrics else []),
+        *motif_section(result.model, dataset, metrics, result.folder, seconds_left),
         *([Section("What auto saw and chose", metrics["auto"])] if "auto" in metrics else []),
         *(pool(result, index) for index in range(len(result.members))),
         _data(metrics, dataset, plan, measured),

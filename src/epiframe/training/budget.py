@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import ceil
+from math import ceil, inf
 from statistics import median
 
 from epiframe import cluster
@@ -13,6 +13,7 @@ from epiframe.errors import require_number
 from epiframe.fingerprint import content_key
 from epiframe.training.members import Member, Task
 
+_AFTERWARDS = 5.0  # seconds
 _FASTEST = 0.5  # a member from the cache says nothing of the machine
 _SCORING_SHARE = 0.05  # of a validation's time
 
@@ -38,6 +39,12 @@ class Budget:
         left = self.started + self.share * (self.limit - reserve) - time.monotonic()
         share, self.rows_to_come = rows / max(rows, self.rows_to_come), self.rows_to_come - rows
         return time.monotonic() + left * share * weight / (1 + share * (weight - 1))
+
+    def seconds_left(self) -> float:
+        """Once the run's files are saved, less what starting the program and MLflow take."""
+        if isinstance(self.limit, Mapping):
+            return inf
+        return self.started + self.limit - _AFTERWARDS - time.monotonic()
 
     def seconds_to_validate(self, member: Member, task: Task) -> float:
         if _is_paid_for(member, task):

@@ -1,0 +1,83 @@
+"""`epiframe motifs` and `epiframe.find_motifs`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from epiframe.apply.explain import LONGEST_ROW
+from epiframe.apply.motifs import SECONDS, Motifs, motifs_of
+from epiframe.apply.predict import cutter_for
+from epiframe.core.examples import Examples
+from epiframe.data.frames import is_frame
+from epiframe.data.opening import File
+from epiframe.data.reader import read, read_frame
+from epiframe.data.source import Rows, Source
+from epiframe.data.tracks import Tracks
+from epiframe.errors import EpiframeError, require_number
+from epiframe.files import require_no_results, staged
+from epiframe.model.model import Model, examples_of
+from epiframe.motifs.library import TAXA, open_library
+from epiframe.report.motif_page import write_motif_page
+from epiframe.runs.layout import protect_results
+from epiframe.tables import write_table
+
+_FILES = ("motifs.tsv", "sites.tsv", "motifs.meme", "motifs.html")
+_MOST_BASES = 100_000_000
+
+
+def find_motifs(
+    model: Model,
+    rows: Any,
+    output: File | None = None,
+    *,
+    genome: File | None = None,
+    library: File | None = None,
+    taxon: str = TAXA[0],
+    seconds: float = SECONDS,
+    tracks: Tracks = None,
+    skip_missing: bool = False,
+) -> Motifs:
+    """The motifs that drive a model's score on a file, a DataFrame or a list of sequences.
+
+    With `output`, that folder gets the files of `epiframe motifs`.
+    """
+    require_number("seconds", seconds, 0.1)
+    if output is not None:
+        protect_results(folder := Path(output))
+        require_no_results(folder, _FILES)
+    known = open_library(library, taxon)
+    cutter = cutter_for(model, genome, skip_missing) if genome else None
+    batches = model.batches(_as_rows(model, rows), 1 << 12, cutter, tracks, skip_missing)
+    found = motifs_of(model, _gathered(batches), known, seconds)
+    if output is not None:
+        with staged(folder, _FILES) as staging:
+            table, sites, meme, page = (staging / name for name in _FILES)
+            write_table(table, [found.columns()])
+            write_table(sites, [found.site_columns()])
+            meme.write_text(found.as_meme(), encoding="utf-8")
+            write_motif_page(page, found)
+    return found
+
+
+def _as_rows(model: Model, given: Any) -> Rows:
+    if isinstance(given, Source):
+        return given.rows
+    if isinstance(given, str | Path):
+        return read(given, model.request()).rows
+    return read_frame(given, model.request()) if is_frame(given) else [examples_of(given)]
+
+
+def _gathered(batches: Iterator[Examples]) -> Examples:
+    kept, total = [], 0
+    for batch in batches:
+        kept.append(batch)
+        if (lengths := batch.lengths().sum(axis=1)).max() > LONGEST_ROW:
+            raise EpiframeError(
+                f"{batch.where(lengths.argmax())} has {lengths.max():,} bases, past the limit of "
+                f"{LONGEST_ROW:,} a row. Give windows, such as the calls of `epiframe scan`."
+            )
+        if (total := total + lengths.sum()) > _MOST_BASES:
+            raise EpiframeError(
+                f"The rows have over {_MOST_BASES:,} bases. A sample of them shows the same motifs."
+            )
+    return Examples.concatenate(kept)
