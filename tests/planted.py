@@ -29,13 +29,3 @@ def planted(rows, length, seed=0):
         codes[own[:, None], starts[own, motif, None] + np.arange(len(matrix))] = sites
     activities = (starts >= 0) @ [*WEIGHTS.values()] + rng.normal(0, 0.3, rows)
     return Sequences.from_matrix(codes), activities, starts
-
-
-def likeness(found, true):
-    """The best correlation of two matrices, at any offset and on either strand."""
-    a, b = found - 0.25, true - 0.25
-    products = [
-        sum(np.correlate(x, y, "full") for x, y in zip(a.T, c.T, strict=True))
-        for c in (b, b[::-1, ::-1])
-    ]
-    return np.max(products) / np.linalg.norm(a) / np.linalg.norm(b)

@@ -26,6 +26,7 @@ from epiframe.data.public import demo
 from epiframe.encoders import Kmer
 from epiframe.errors import EpiframeError
 from epiframe.model.committee import FittedMember
+from epiframe.motifs.library import open_library
 
 FILES = Path(__file__).parents[1] / "files"
 WIDTH = 60
@@ -330,7 +331,7 @@ def test_places_and_columns_stay_on_the_mutants(single):
 
 def test_a_model_that_nothing_moves_still_gets_its_figures(single):
     model = with_member(single, Kmer(1), Formula(lambda X: 0 * X[:, 0]))
-    explaining.write(model, [Row("flat", ("ACGT",))], None, Path("out"), ["svg"], 1)
+    explaining.write(model, [Row("flat", ("ACGT",))], None, Path("out"), ["svg"], 1, open_library())
     assert "No single change" in Path("out/logo_0_flat.svg").read_text()
     assert "for class 1" in Path("out/logo_0_flat.svg").read_text()
     assert read_tsv("out/features.tsv").empty

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -10,27 +11,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.patches import PathPatch
+from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 from matplotlib.textpath import TextPath
 
 from epiframe.apply.mutagenesis import Mutagenesis
+from epiframe.apply.named_sites import Site
 from epiframe.core.rows import part_names
 from epiframe.tables import TableColumns
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 _COLOURS = {"A": "#009E73", "C": "#0072B2", "G": "#E69F00", "T": "#D55E00"}
-_GREY = "#555555"
+_GREY, _SHADE = "#555555", "#e8edf4"
 _BARS = 25
 _LINE_BASES = 100
 _LEGEND = "Height: the mean {} lost by changing the base. Above the line, it helps the score."
 
 # A logo is laid out in inches, on one set of axes: a set for each line would take seconds.
-_WIDTH, _LEFT, _RIGHT, _TOP = 11.0, 0.7, 0.25, 0.7
-_HEADING, _RULER, _LOWEST_LETTER = 0.25, 0.3, 0.002
+_WIDTH, _LEFT, _RIGHT, _TOP = 11.0, 0.7, 0.25, 0.78
+_HEADING, _RULER, _LOWEST_LETTER = 0.35, 0.38, 0.002
 
 
-def logo(found: Mutagenesis, target: str = "") -> Figure:
+def logo(found: Mutagenesis, sites: Sequence[Site], target: str = "") -> Figure:
     """Wrapped in lines. Each part of a pair has its own scale."""
     row, heights = found.rows.rows[0], found.heights()
     longest = max(map(len, heights))
@@ -52,19 +54,27 @@ def logo(found: Mutagenesis, target: str = "") -> Figure:
     )
     _write(axes, _LEFT, -0.28, title + of_class, size=12, weight="bold", color="black")
     moved = any(each.any() for each in heights)
-    _write(
-        axes,
-        _LEFT,
-        -0.5,
-        _LEGEND.format(unit) if moved else "No single change moves the score.",
-        size=9,
-    )
+    legend = _LEGEND.format(unit) if moved else "No single change moves the score."
+    _write(axes, _LEFT, -0.5, legend, size=9)
     for part, name in enumerate(part_names(len(heights))):
         top = tops[part] - heading
         if heading:
-            _write(axes, _LEFT, top + 0.08, name, size=10, weight="bold")
+            _write(axes, _LEFT, top + 0.19, name, size=10, weight="bold")
         _draw_lines(axes, row.sequences[part], heights[part], top, per_line, line_height)
+        for site in (each for each in sites if each.part == part):
+            _mark(axes, site, top, per_line, line_height)
     return figure
+
+
+def _mark(axes: Axes, site: Site, top: float, per_line: int, line_height: float) -> None:
+    """A shade behind its letters, and its name above them, on each line that it reaches."""
+    step = (_WIDTH - _LEFT - _RIGHT) / per_line
+    for line in range(site.start // per_line, (site.end - 1) // per_line + 1):
+        first, last = np.clip(np.array([site.start, site.end]) - line * per_line, 0, per_line)
+        x, y = _LEFT + first * step, top - line * (line_height + _RULER)
+        shade = Rectangle((x, y), (last - first) * step, -line_height, color=_SHADE, zorder=0)
+        axes.add_artist(shade)
+        _write(axes, x, y + 0.03, _shown(site.name, 24), size=8, weight="bold", color="black")
 
 
 def _draw_lines(
@@ -94,7 +104,7 @@ def _draw_lines(
         axes.add_artist(PathPatch(outline, facecolor=_COLOURS[base], linewidth=0))
 
 
-def feature_bars(features: TableColumns, unit: str = "log-odds") -> Figure:
+def feature_bars(features: TableColumns, unit: str) -> Figure:
     names, members, importance = (
         features[column][:_BARS] for column in ("feature", "members", "importance")
     )

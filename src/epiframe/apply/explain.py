@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -12,17 +11,20 @@ from epiframe import progress
 from epiframe.apply.effects import as_frame
 from epiframe.apply.importance import relied_on
 from epiframe.apply.mutagenesis import Mutagenesis, mutate
+from epiframe.apply.named_sites import named_sites
 from epiframe.apply.predict import predict
 from epiframe.core.examples import Examples
 from epiframe.core.rows import Row
 from epiframe.data.frames import is_frame
 from epiframe.data.genome.cutter import Cutter, require_sequences
+from epiframe.data.opening import File
 from epiframe.data.reader import read_frame
 from epiframe.data.source import Rows, gathered
 from epiframe.data.tracks import Tracks
 from epiframe.errors import EpiframeError
-from epiframe.files import atomic
+from epiframe.files import require_no_results, staged
 from epiframe.model.model import Model, examples_of
+from epiframe.motifs.library import TAXA, Library, open_library
 from epiframe.tables import TableColumns, write_table
 
 if TYPE_CHECKING:
@@ -39,14 +41,17 @@ class Explanation:
     effects: "pd.DataFrame"
     features: "pd.DataFrame"
     rows: list[Mutagenesis]
+    library: Library
 
     def logo(self, row: int = 0, target: str | None = None) -> "Figure":
         """Of several targets, the first by default."""
-        figures = _logos(self.rows[row])
+        figures = _logos(self.rows[row], self.library)
         return figures[next(iter(figures)) if target is None else target]
 
 
-def explain(model: Model, sequences: Any) -> Explanation:
+def explain(
+    model: Model, sequences: Any, library: File | None = None, taxon: str = TAXA[0]
+) -> Explanation:
     """For a data frame, or a list of strings, of (enhancer, promoter) pairs, or of `Row`s."""
     if not len(sequences):
         raise EpiframeError("There are no sequences to explain.")
@@ -55,9 +60,12 @@ def explain(model: Model, sequences: Any) -> Explanation:
     elif not isinstance(next(iter(sequences)), Row):
         sequences = examples_of(sequences).rows
     rows = _checked(model, map(require_sequences, model.batches(sequences, 1024)))
+    known = open_library(library, taxon)
     found = list(mutate(model, rows))
     effects, by_row = as_frame(each.columns() for each in found), map(Mutagenesis.each_row, found)
-    return Explanation(effects, as_frame([relied_on(model, rows)]), [*chain.from_iterable(by_row)])
+    return Explanation(
+        effects, as_frame([relied_on(model, rows)]), [*chain.from_iterable(by_row)], known
+    )
 
 
 def write(
@@ -67,6 +75,7 @@ def write(
     folder: Path | None,
     formats: Sequence[str],
     logos: int,
+    library: Library,
     tracks: Tracks = None,
     skip_missing: bool = False,
 ) -> None:
@@ -77,11 +86,11 @@ def write(
     if folder is None:
         write_table(None, map(Mutagenesis.columns, mutate(model, _checked(model, batches))))
         return
-    _require_no_results(folder)
+    require_no_results(folder, _RESULTS)
     rows = _checked(model, batches)
     from epiframe.apply import drawing
 
-    with _staging(folder) as staging:
+    with staged(folder, _RESULTS) as staging:
 
         def save(figure: "Figure", stem: str) -> None:
             for suffix in formats:
@@ -92,7 +101,7 @@ def write(
             for found in mutate(model, rows):
                 for one in islice(found.each_row(), undrawn):
                     name = re.sub(r"[^A-Za-z0-9-]+", "_", one.rows.ids[0]).strip("_")[:40]
-                    for title, figure in _logos(one).items():
+                    for title, figure in _logos(one, library).items():
                         ending = re.sub(r"[^A-Za-z0-9-]+", "_", title)
                         stem = f"logo_{one.rows.row_numbers[0]}_{name}".rstrip("_")
                         save(figure, f"{stem}_{ending}".rstrip("_"))
@@ -109,17 +118,15 @@ def write(
     progress.note(f"Wrote the effects of {count:,} changes, with logos and features, to {folder}")
 
 
-def _logos(row: Mutagenesis) -> dict[str, "Figure"]:
+def _logos(row: Mutagenesis, library: Library) -> dict[str, "Figure"]:
     """One for each target."""
     from epiframe.apply import drawing
 
     if not (target := row.target).titles:
-        return {"": drawing.logo(row)}
+        return {"": drawing.logo(row, named_sites(row, library))}
     each = zip(target.titles, target.layers, *map(target.split, (row.ref, row.alt)), strict=True)
-    return {
-        title: drawing.logo(replace(row, target=layer, ref=ref, alt=alt), title)
-        for title, layer, ref, alt in each
-    }
+    alone = {title: replace(row, target=layer, ref=ref, alt=alt) for title, layer, ref, alt in each}
+    return {title: drawing.logo(own, named_sites(own, library), title) for title, own in alone.items()}
 
 
 def _write_features(
@@ -130,10 +137,10 @@ def _write_features(
     if folder is None:
         write_table(None, [features])
         return
-    _require_no_results(folder)
+    require_no_results(folder, _RESULTS)
     from epiframe.apply import drawing
 
-    with _staging(folder, "features.tsv") as staging:
+    with staged(folder, ("features.tsv", *_RESULTS)) as staging:
         write_table(staging / "features.tsv", [features])
         for suffix in formats if features["feature"] else ():
             drawing.save(
@@ -141,23 +148,6 @@ def _write_features(
                 staging / f"features.{suffix}",
             )
     progress.note(f"This model reads no DNA. Wrote the features that it relies on to {folder}")
-
-
-@contextmanager
-def _staging(folder: Path, last: str = _RESULTS[0]) -> Iterator[Path]:
-    """A place for files that move into `folder` only if the block succeeds."""
-    with atomic(folder / last) as table:
-        yield table.parent
-        _require_no_results(folder)  # another run may have finished meanwhile
-        for file in set(table.parent.iterdir()) - {table}:
-            file.replace(folder / file.name)
-
-
-def _require_no_results(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise EpiframeError(f"{folder} is a file. Give -o the name of a folder.")
-    if old := next(chain.from_iterable(map(folder.glob, _RESULTS)), None):
-        raise EpiframeError(f"{old} exists already. Choose another -o, or delete those results.")
 
 
 def _checked(model: Model, batches: Iterator[Examples]) -> Examples:

@@ -24,7 +24,7 @@ from epiframe.core.sequences import Sequences
 from epiframe.data.negatives.shuffles import shuffled
 from epiframe.errors import EpiframeError
 from epiframe.model.model import Model, mostly_unknown
-from epiframe.motifs.discovery import Pattern, discover
+from epiframe.motifs.discovery import discover
 from epiframe.motifs.library import Library
 from epiframe.motifs.matching import Match, likeness, matches
 from epiframe.motifs.scanning import SITE_BITS, Scanner, Sites
@@ -51,6 +51,10 @@ class Motif:
     output: int  # the one that it drives most
     weight: float  # the importance of its sites to that output
     sites: Sites  # their sequences are the rows' parts, row by row
+
+    @property
+    def title(self) -> str:
+        return self.matches[0].name if self.matches else self.consensus
 
     @property
     def consensus(self) -> str:
@@ -84,7 +88,7 @@ class Motifs:
 
     @property
     def titles(self) -> list[str]:
-        return [own.matches[0].name if own.matches else own.consensus for own in self.motifs]
+        return [own.title for own in self.motifs]
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -192,14 +196,15 @@ def motifs_of(model: Model, rows: Examples, library: Library, seconds: float = S
         if share < _NEGLIGIBLE or any(likeness(pattern.matrix, m.matrix) > _ALIKE for m in motifs):
             continue
         matrix, sites = _sites_of(pattern.matrix, dna)
-        if len(sites.bits) < 2 or any(_is_part_of(each, pattern, sites) for each in motifs):
+        if len(sites.bits) < 2:
             continue
         some = sites.subset(np.resize(rng.permutation(len(sites.bits)), plants))
         gains, jumbled = _planting(model, rows, some, matrix, rng)
         sign = np.sign(pattern.weight)
         if _drives(sign * gains[:, output], sign * jumbled[:, output], share):
             named = matches(matrix, library)
-            motifs.append(Motif(matrix, named, gains.mean(axis=0), output, pattern.weight, sites))
+            motif = Motif(matrix, named, gains.mean(axis=0), output, pattern.weight, sites)
+            motifs += [] if any(_is_part_of(motif, each) for each in motifs) else [motif]
     return Motifs(model, rows, library, motifs, _notes(rows, probed, bool(motifs)))
 
 
@@ -211,14 +216,13 @@ def _drives(gains: np.ndarray, jumbled: np.ndarray, share: float) -> bool:
     return bool(min(lead.mean(), gains.mean()) > least)
 
 
-def _is_part_of(motif: Motif, pattern: Pattern, sites: Sites) -> bool:
-    """Whether a minor pattern is only another view of a motif's sites."""
-    theirs, ours = ((each.sequences << 32) + each.starts for each in (motif.sites, sites))
-    before, after = np.searchsorted(
-        theirs, [ours - len(motif.matrix) + 3, ours + len(pattern.matrix) - 2]
-    )
-    is_minor = abs(pattern.weight) < _MINOR * abs(motif.weight)
-    return bool(is_minor and np.mean(after > before) > _SHARED_SITES)
+def _is_part_of(minor: Motif, motif: Motif) -> bool:
+    """Whether it is only another view of that motif: by its sites, or by its name."""
+    ours, theirs = ((own.sites.sequences << 32) + own.sites.starts for own in (minor, motif))
+    first, last = ours - len(motif.matrix) + 3, ours + len(minor.matrix) - 3  # to share 3 bases
+    shared = np.mean(np.searchsorted(theirs, last, "right") > np.searchsorted(theirs, first))
+    is_same = shared > _SHARED_SITES or minor.title == motif.title
+    return bool(is_same and abs(minor.weight) < _MINOR * abs(motif.weight))
 
 
 def beats_chance(metrics: Mapping[str, Any]) -> bool:

@@ -55,15 +55,19 @@ class Mutagenesis:
         """The class of the first row's logo: the positive one, or else the predicted one."""
         return self.target.shown(self.ref)
 
+    def gains(self) -> list[np.ndarray]:
+        """For each part of the first row, bases x letters: the effect of writing each there."""
+        scale, (row, part, offset, _, alts) = self.target.on_effect_scale, self.changes
+        effects = (scale(self.alt) - scale(self.ref[:1]))[:, self.shown]
+        gains = [np.zeros((length, len(BASES))) for length in self.rows.lengths()[0]]
+        for number, each in enumerate(gains):
+            own = (row == 0) & (part == number)
+            each[offset[own], alts[own]] = effects[own]
+        return gains
+
     def heights(self) -> list[np.ndarray]:
         """For each base of each part of the first row, how much its changes lose on average."""
-        scale = self.target.on_effect_scale
-        losses = (scale(self.ref[:1]) - scale(self.alt))[:, self.shown]
-        heights, (row, part, offset, *_) = [], self.changes
-        for number, length in enumerate(self.rows.lengths()[0]):
-            own = (row == 0) & (part == number)
-            heights.append(np.bincount(offset[own], losses[own], length) / 3)
-        return heights
+        return [-each.sum(axis=1) / 3 for each in self.gains()]
 
 
 def located(rows: Examples, row: np.ndarray, part: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,7 +1,8 @@
-"""Scores each allele of a VCF file beside its reference, in memory that does not grow."""
+"""Scores each allele of a file or frame beside its reference, in memory that does not grow."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import chain, takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -9,18 +10,29 @@ import numpy as np
 
 from epiframe import progress
 from epiframe.apply.effects import as_frame, effect_columns
+from epiframe.apply.named_sites import VariantNamer
+from epiframe.apply.probing import scaled, shown_columns
+from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
 from epiframe.core.places import parse_place
 from epiframe.core.sequences import Sequences
-from epiframe.core.texts import beside
+from epiframe.core.texts import beside, objects, repeated
 from epiframe.data.formats.variants import Alleles
 from epiframe.data.genome.alleles import in_genome
-from epiframe.data.genome.windows import cut, cut_one, flanked, open_genome, why_missing
+from epiframe.data.genome.windows import (
+    cut,
+    cut_one,
+    flanked,
+    open_genome,
+    random_windows,
+    why_missing,
+)
 from epiframe.data.opening import File
 from epiframe.data.reader import read_variants
 from epiframe.errors import EpiframeError, remedies_spelled
 from epiframe.model.model import Model
+from epiframe.motifs.library import TAXA, open_library
 from epiframe.tables import TableColumns, with_gaps
 
 if TYPE_CHECKING:
@@ -29,10 +41,15 @@ if TYPE_CHECKING:
 # Alleles are looked up many at a time, so that a compressed block is unpacked once whatever the
 # order of the lines.
 _LOOKUP_ALLELES, _LOOKUP_BASES = 1 << 16, 1 << 24
+_RANDOM_WINDOWS, _NEAR_MIDDLE = 250, np.array([-15, -5, 5, 15])
+_NAMED_FROM = 80  # the percentile; under it, the model hardly minds whatever site may be there
 
 
-def variant_effects(model: Model, vcf: File, genome: File, **options: Any) -> "pd.DataFrame":
-    """The table of `epiframe variants`. Options: `skip_missing`, `enhancer` and `promoter`."""
+def variant_effects(model: Model, vcf: Any, genome: File, **options: Any) -> "pd.DataFrame":
+    """The table of `epiframe variants`, for a file or a DataFrame.
+
+    Options: `skip_missing`, `enhancer`, `promoter`, `library` and `taxon`.
+    """
     with remedies_spelled(lambda key, _: "skip_missing=True" if key == "missing" else None):
         return as_frame(VariantScorer(model, genome, **options).table(vcf))
 
@@ -71,6 +88,8 @@ class VariantScorer:
         skip_missing: bool = False,
         enhancer: str | None = None,
         promoter: str | None = None,
+        library: File | None = None,
+        taxon: str = TAXA[0],
     ) -> None:
         _require_usable(model, [place for place in (enhancer, promoter) if place])
         self._model, self._skip_missing = model, skip_missing
@@ -79,6 +98,29 @@ class VariantScorer:
         self._width = widths[1 if enhancer else 0]
         self._before = self._partner(enhancer, widths[0])
         self._after = self._partner(promoter, widths[-1])
+        known = cache(partial(open_library, library, taxon))
+        if (library, taxon) != (None, TAXA[0]):
+            known()  # for its errors
+        background, self._usual = self._random_changes()
+        self._namer = VariantNamer(model, known, background, len(self._before))
+
+    def _random_changes(self) -> tuple[Examples, np.ndarray]:
+        """Windows from all over the genome, and changes x outputs of sorted sizes of effects.
+
+        They depend on the model and the genome alone, so a variant's percentile is its own.
+        """
+        rng, model = np.random.default_rng(self._model.provenance.seed), self._model
+        windows = random_windows(self._genome, _RANDOM_WINDOWS, self._width, rng)
+        rows = self._rows(windows, origins=f"A random window of {self._genome.name}")
+        # Near the middle, where variants lie, in case the model reads positions.
+        own = np.arange(len(rows)).repeat(len(_NEAR_MIDDLE))
+        offsets = (self._width // 2 + np.tile(_NEAR_MIDDLE, len(rows))) % self._width
+        refs = windows.codes[own * self._width + offsets]
+        alts = (refs + rng.integers(1, 4, len(refs), np.uint8)) % 4
+        changes = Changes(own, np.full(len(own), len(self._before)), offsets, refs, alts)
+        changes = changes.subset(refs != UNKNOWN)
+        before, after = model.score(rows)[changes.rows], model.score_changes(rows, changes)
+        return rows, np.sort(abs(scaled(model, after) - scaled(model, before)), axis=0)
 
     def _partner(self, name: str | None, width: int) -> tuple[str, ...]:
         if not name:
@@ -92,13 +134,13 @@ class VariantScorer:
         return (sequence,)
 
     def table(
-        self, path: File, with_sequences: bool = False, sheet: str | None = None
+        self, given: Any, with_sequences: bool = False, sheet: str | None = None
     ) -> Iterator[TableColumns]:
         """A row for each allele, in input order."""
         at_once = min(_LOOKUP_ALLELES, _LOOKUP_BASES // (2 * self._width) + 1)
         notes, seen = Counter[str](), 0
         with progress.task("Scoring alleles") as advance:
-            for alleles in read_variants(path, sheet):
+            for alleles in read_variants(given, sheet):
                 # All are checked before any is scored, so that a wrong genome fails soon.
                 kept = in_genome(alleles, self._genome, self._skip_missing)
                 for start in range(0, len(kept), at_once):
@@ -108,6 +150,12 @@ class VariantScorer:
                     advance(len(batch))
                 seen += len(alleles)
         _report(notes, seen)
+        if alleles.effect_column:
+            name = self._model.target.effect_name
+            progress.note(
+                f"{name} is for alt against ref, which the genome has. effect_allele_{name} is for "
+                f"the allele in '{alleles.effect_column}' against the other."
+            )
 
     def _columns(self, alleles: Alleles, with_sequences: bool) -> dict[str, list[Any]]:
         notes, spelled = alleles.note.copy(), np.flatnonzero(alleles.note == "")
@@ -121,18 +169,62 @@ class VariantScorer:
         notes[longer[np.array([pair is None for pair in pairs], bool)]] = "too long"
         longer = longer[notes[longer] == ""]
         written = Sequences.of(chain.from_iterable(filter(None, pairs)))
-        others = self._rows(alleles[longer.repeat(2)], written)
+        others = self._rows(written, **_origins(alleles[longer.repeat(2)]))
 
         order = np.argsort(np.append(singles, longer).repeat(2), kind="stable")
         found = np.vstack([self._model.score_changes(rows, changes), self._model.score(others)])
-        measured = effect_columns(self._model.target, found[order[::2]], found[order[1::2]])
+
+        def windows(chosen: np.ndarray) -> Sequences:
+            """Of these among all that were scored."""
+            is_written = chosen >= len(changes.rows)
+            substituted = changes.subset(chosen[~is_written]).written_into(rows)
+            both = (
+                substituted.part(len(self._before)),
+                written[chosen[is_written] - len(changes.rows)],
+            )
+            return Sequences.concatenate(both)[np.argsort(np.argsort(is_written, kind="stable"))]
+
+        before, after, scored = found[order[::2]], found[order[1::2]], notes == ""
+        measured = effect_columns(self._model.target, before, after)
         if with_sequences:
-            substituted = changes.written_into(rows).part(len(self._before))
-            texts = [*Sequences.concatenate([substituted, written])[order]]
+            texts = [*windows(order)]
             measured |= {"ref_sequence": texts[::2], "alt_sequence": texts[1::2]}
+        effects = scaled(self._model, after) - scaled(self._model, before)
+        judged = self._judged(
+            alleles[scored], effects, lambda side, at: windows(order[2 * at + side])
+        )
         columns = {name: getattr(alleles, name).tolist() for name in Alleles.COLUMNS}
-        columns |= {name: with_gaps(values, notes == "") for name, values in measured.items()}
-        return columns | {"note": notes.tolist()}
+        if not scored.all():
+            measured, judged = (
+                {n: with_gaps(v, scored) for n, v in each.items()} for each in (measured, judged)
+            )
+        return columns | measured | {"note": notes.tolist()} | judged
+
+    def _judged(
+        self, alleles: Alleles, effects: np.ndarray, windows: Callable[[int, np.ndarray], Sequences]
+    ) -> dict[str, list[Any]]:
+        """How unusual each effect is, its motif, and its sign for the effect allele."""
+        model, usual = self._model, self._usual
+        smaller = np.array([*map(np.searchsorted, usual.T, abs(effects).T)])
+        percentiles = (100 * smaller / (len(usual) or np.nan)).round(1)
+        columns = dict(zip(shown_columns(model, "percentile"), percentiles.tolist(), strict=True))
+        names, kinds = repeated("", len(alleles)), repeated("", len(alleles))
+        if len(at := np.flatnonzero(percentiles.max(axis=0) >= _NAMED_FROM)):
+            longest = np.array([*map(max, map(len, alleles.ref[at]), map(len, alleles.alt[at]))])
+            margins = (self._width - longest - 1).clip(0) // 2
+            names[at], kinds[at] = self._namer.names(
+                windows(0, at), windows(1, at), margins, effects[at]
+            )
+        columns |= {"motif": names.tolist(), "motif_change": kinds.tolist()}
+        if alleles.effect_column:
+            tested, ref, alt = (
+                objects(map(str.upper, own))
+                for own in (alleles.effect_allele, alleles.ref, alleles.alt)
+            )
+            signs = np.select([tested == alt, tested == ref], [1, -1], np.nan)
+            titles = shown_columns(model, f"effect_allele_{model.target.effect_name}")
+            columns |= zip(titles, (signs * effects.T).tolist(), strict=True)
+        return columns
 
     def _substitutions(
         self, alleles: Alleles, refs: Sequences, alts: Sequences
@@ -144,7 +236,7 @@ class VariantScorer:
             .copy()
         )
         windows[:, self._width // 2] = refs.codes  # the genome may have an ambiguous letter there
-        rows = self._rows(alleles, Sequences.from_matrix(windows))
+        rows = self._rows(Sequences.from_matrix(windows), **_origins(alleles))
         twice, bases = np.arange(len(rows)).repeat(2), np.column_stack([refs.codes, alts.codes])
         parts, offsets = (np.full(len(twice), n) for n in (len(self._before), self._width // 2))
         return rows, Changes(twice, parts, offsets, refs.codes[twice], bases.ravel())
@@ -157,13 +249,17 @@ class VariantScorer:
             allele_windows(*each, self._width) for each in zip(contexts, refs, alts, strict=True)
         ]
 
-    def _rows(self, alleles: Alleles, windows: Sequences) -> Examples:
-        rows = Examples.of(len(windows), ids=alleles.id, origins=alleles.origin, lines=alleles.line)
+    def _rows(self, windows: Sequences, **origins: Any) -> Examples:
+        rows = Examples.of(len(windows), **origins)
         before, after = (
             [Sequences.of([dna])[np.zeros(len(rows), int)] for dna in side]
             for side in (self._before, self._after)
         )
         return rows.with_sequences([*before, windows, *after])
+
+
+def _origins(alleles: Alleles) -> dict[str, Any]:
+    return {"ids": alleles.id, "origins": alleles.origin, "lines": alleles.line}
 
 
 def _require_usable(model: Model, partners: list[str]) -> None:

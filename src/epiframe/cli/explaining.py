@@ -20,6 +20,8 @@ from epiframe.runs.layout import protect_results
 @click.option("--promoter", metavar="PLACE", help="For a pair model: the variants' promoter.")
 @click.option("--enhancer", metavar="PLACE", help="For a pair model: the variants' enhancer.")
 @click.option("--sequences", is_flag=True, help="Add the two windows that were scored.")
+@options.library
+@options.taxon
 @sheet
 @options.missing
 @options.trust
@@ -32,6 +34,8 @@ def variants(
     promoter: str | None,
     enhancer: str | None,
     sequences: bool,
+    library: Path | None,
+    taxon: str,
     sheet: str | None,
     missing: str,
     trust: tuple[str, ...],
@@ -45,13 +49,13 @@ def variants(
     epiframe variants run1/model.skops snps.vcf --genome hg19.fa -o effects.tsv
     epiframe variants pairs/model.skops snps.vcf --genome hg19.fa --promoter chr1:8000-10000
     """
-    options.protect_inputs(output, [model_path, vcf, genome])
+    options.protect_inputs(output, [model_path, vcf, genome, library])
     with showing_progress(table_on_stdout=output is None):
         model = load_model(model_path, trust)
         from epiframe.apply.variants import VariantScorer
         from epiframe.tables import write_table
 
-        scorer = VariantScorer(model, genome, missing == "skip", enhancer, promoter)
+        scorer = VariantScorer(model, genome, missing == "skip", enhancer, promoter, library, taxon)
         count = write_table(output, scorer.table(vcf, sequences, sheet))
         if output:
             progress.note(f"Wrote {count:,} alleles to {output}")
@@ -82,6 +86,8 @@ def variants(
     show_default=True,
     help="Draw this many rows, from the first on.",
 )
+@options.library
+@options.taxon
 @options.enhancers
 @options.promoters
 @options.max_distance
@@ -98,6 +104,8 @@ def explain(
     output: Path | None,
     formats: tuple[str, ...],
     logos: int,
+    library: Path | None,
+    taxon: str,
     genome: str | None,
     tracks: Any,
     missing: str,
@@ -117,8 +125,10 @@ def explain(
     with showing_progress(table_on_stdout=output is None):
         model = load_model(model_path, trust)
         from epiframe.apply import explain
+        from epiframe.motifs.library import open_library
 
         rows = open_rows(inputs, model, **reading).rows
         cutter = model.cutter(genome, missing == "skip") if genome else None
         folder = None if str(output) == "-" else output
-        explain.write(model, rows, cutter, folder, formats, logos, tracks, missing == "skip")
+        known = open_library(library, taxon)
+        explain.write(model, rows, cutter, folder, formats, logos, known, tracks, missing == "skip")

@@ -31,7 +31,7 @@ from epiframe.data.formats import (
 )
 from epiframe.data.formats.label_column import column_number, numbered_label
 from epiframe.data.formats.side_files import side_by_side, with_labels
-from epiframe.data.frames import as_arrow
+from epiframe.data.frames import as_arrow, is_frame
 from epiframe.data.genome.cutter import SKIPPED, Cutter, require_sequences
 from epiframe.data.genome.files import TwoBitGenome
 from epiframe.data.opening import File, Text, open_arrow, open_sheets
@@ -66,15 +66,23 @@ def read(paths: File | tuple[File, ...], request: Request | None = None) -> Sour
 
 def read_frame(frame: Any, request: Request) -> Iterator[Examples]:
     """A data frame gives just what its Parquet file would."""
-    table = as_arrow(frame, "data")
-    text = open_arrow("data", table.schema, lambda flat: table.select(flat).to_batches(1 << 12))
-    if (source := _find(text, request)) is None:
+    if (source := _find(text := _as_text(frame), request)) is None:
         raise _unrecognised(text, request)
     return as_examples(source().rows)
 
 
-def read_variants(path: File, sheet: str | None = None) -> Iterator[variants.Alleles]:
-    return _from_one_sheet(path, sheet, variants.find, variants.unrecognised)
+def read_variants(given: Any, sheet: str | None = None) -> Iterator[variants.Alleles]:
+    """From a file or a data frame."""
+    if not is_frame(given):
+        return _from_one_sheet(given, sheet, variants.find, variants.unrecognised)
+    if (found := variants.find(text := _as_text(given))) is None:
+        raise variants.unrecognised(text)
+    return found
+
+
+def _as_text(frame: Any) -> Text:
+    table = as_arrow(frame, "data")
+    return open_arrow("data", table.schema, lambda flat: table.select(flat).to_batches(1 << 12))
 
 
 def numbered(rows: Rows) -> Iterator[Examples]:

@@ -16,7 +16,7 @@ from epiframe.core.sequences import Sequences
 
 _SMOOTHING = np.array([1, 2, 3, 4, 4, 4, 3, 2, 1]) / 4
 _APART, _MOST_PEAKS, _ABOVE_NOISE = 8, 3000, 2.5  # bases, for each sign, standard deviations
-_SEED, _LONGEST, _GROWTH = 6, 26, 6  # bases; a matrix grows so much at either end in a round
+_SEED, _LONGEST, _GROWTH = 6, 26, 10  # bases; a matrix grows so much at either end in a round
 _REACH = _LONGEST + _GROWTH  # from a peak to either end of its frame
 _ROUNDS, _MOST_PATTERNS, _FEWEST_SITES, _SHORTEST = 8, 12, 10, 5
 _LEAST_BITS, _LEAST_IMPORTANCE = 0.15, 0.1  # of an end column; the second, of the greatest's
@@ -87,11 +87,13 @@ def _grown(
     belief, length = odds.any(axis=1).astype(float), _SEED
     seeded = belief > 0
     for turn in range(_ROUNDS):
-        held = np.flatnonzero(belief > 0.05)
+        held = np.flatnonzero(belief >= min(0.05, belief.max()))
         strands, offsets = np.divmod(odds[held].argmax(axis=1), length)
         columns = (_REACH - length + 1 + offsets)[:, None] + np.r_[-_GROWTH : length + _GROWTH]
         sites = held[:, None], strands[:, None], columns
-        counts = np.tensordot(belief[held], one_hot[sites], 1)
+        # A site counts by its importance, or the many peaks of noise would blur the matrix.
+        say = belief[held] * importance[sites][:, _GROWTH:-_GROWTH].sum(axis=1).clip(1e-9)
+        counts = np.tensordot(say * say.sum() / (say @ say), one_hot[sites], 1)
         weights = belief[held] @ importance[sites]
         span = _informative(counts, weights, background)
         counts, length = counts[span], span.stop - span.start

@@ -6,7 +6,6 @@ from typing import Any
 
 from epiframe.apply.explain import LONGEST_ROW
 from epiframe.apply.motifs import SECONDS, Motifs, motifs_of
-from epiframe.apply.predict import cutter_for
 from epiframe.core.examples import Examples
 from epiframe.data.frames import is_frame
 from epiframe.data.opening import File
@@ -46,7 +45,7 @@ def find_motifs(
         protect_results(folder := Path(output))
         require_no_results(folder, _FILES)
     known = open_library(library, taxon)
-    cutter = cutter_for(model, genome, skip_missing) if genome else None
+    cutter = model.cutter(genome, skip_missing) if genome else None
     batches = model.batches(_as_rows(model, rows), 1 << 12, cutter, tracks, skip_missing)
     found = motifs_of(model, _gathered(batches), known, seconds)
     if output is not None:

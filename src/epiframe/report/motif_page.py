@@ -2,12 +2,14 @@
 
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from epiframe.apply.motifs import Motif, Motifs, motifs_of
+from epiframe.apply.probing import MOST_BASES
 from epiframe.core.alphabet import BASES
 from epiframe.core.examples import Examples
 from epiframe.core.rows import part_names
@@ -29,15 +31,15 @@ _LETTERS = {
 _LOGO_HEIGHT, _BINS = 62, 25
 _IN_REPORT, _SHARE_OF_RUN = 3, 0.1
 _LEAST_SECONDS = 1.0  # under which too few rows could be looked at
-_MOST_REPORTED_BASES = 600_000
 
 
 def write_motif_page(path: Path, found: Motifs) -> None:
-    sections = [Section("", [" ".join(found.notes)])]
+    notes = [f"The model is {found.model.metrics['name']}.", " ".join(found.notes)]
+    sections = [Section("", notes)]
     if len(found):
-        sections = [Section("", [" ".join(found.notes)], [_table(found)], _figures(found))]
+        sections = [Section("", notes, [_table(found)], _figures(found))]
         sections.append(Section("How to read this", [_legend(found)]))
-    write_page(path, f"Motifs of {found.model.metrics['name']}", sections)
+    write_page(path, "The motifs that the model learned", sections)
 
 
 def motif_section(
@@ -48,17 +50,15 @@ def motif_section(
         return []
     command = f"epiframe motifs {shlex.quote(str(folder / 'model.skops'))} YOUR_ROWS -o motifs/"
     seconds = min(_SHARE_OF_RUN * metrics["seconds"]["total"], seconds_left / 2)
-    if not (metrics.get("beats_control") and seconds >= _LEAST_SECONDS):
-        return [Section("Motifs", [f"To see which motifs drive the score, run: {command}"])]
-    rng = np.random.default_rng(model.provenance.seed)
-    count = _MOST_REPORTED_BASES // sum(model.widths) + 1
-    rows = dataset[np.sort(rng.permutation(len(dataset))[:count])]
-    found = motifs_of(model, rows, open_library(), seconds / 2)
-    notes = [
-        f"{found.notes[0]} For all motifs with their sites, or for other species, run: {command}"
-    ]
-    notes += [_legend(found)] if len(found) else found.notes[-1:]
-    return [Section("Motifs", notes, figures=_figures(found)[:_IN_REPORT])]
+    if metrics.get("beats_control") and seconds >= _LEAST_SECONDS:
+        rng = np.random.default_rng(model.provenance.seed)
+        rows = dataset[rng.permutation(len(dataset))[: MOST_BASES // sum(model.widths) + 1]]
+        with suppress(Exception):  # a finished run must not be lost over this
+            if found := motifs_of(model, rows, open_library(), seconds / 2):
+                more = f"For all of them, with their sites, run: {command}"
+                notes = [f"The leading motifs in {len(rows):,} rows. {more}", _legend(found)]
+                return [Section("Motifs", notes, figures=_figures(found)[:_IN_REPORT])]
+    return [Section("Motifs", [f"To see which motifs drive the score, run: {command}"])]
 
 
 def _legend(found: Motifs) -> str:
@@ -96,9 +96,10 @@ def _figures(found: Motifs) -> list[Figure]:
     figures = []
     for rank, (motif, title) in enumerate(zip(found.motifs, found.titles, strict=True), start=1):
         effect = motif.effects[motif.output]
-        whose = found.outputs[motif.output] if len(found.outputs) > 1 else "the score"
+        whose = found.model.target.effect_unit
+        whose += f" for {found.outputs[motif.output]}" * (len(found.outputs) > 1)
         caption = (
-            f"It {'raises' if effect > 0 else 'lowers'} {whose} by {abs(effect):.3g}, and "
+            f"It {'raises' if effect > 0 else 'lowers'} the {whose} by {abs(effect):.3g}, and "
             f"{found.share(motif):.0%} of the rows have a site."
         )
         figures.append(Figure(f"{rank}. {title}", _drawn(found, motif), caption))

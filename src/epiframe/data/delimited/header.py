@@ -18,7 +18,8 @@ NAMES = {
     "gene": ("gene_id", "gene", "gene_name", "gene_symbol", "targetgene", "target_gene",
              "measuredgeneensemblid", "measuredgenesymbol"),
     "cell_type": ("cell_type", "celltype", "cell_line", "cellline", "cell", "biosample", "tissue"),
-    "chrom": ("chrom", "chr", "chromosome", "seqnames", "chr_id", "chromosome/scaffold_name"),
+    "chrom": ("chrom", "chr", "chromosome", "seqnames", "chr_id", "chromosome/scaffold_name",
+              "contig"),
     "start": ("start", "chromstart"),
     "end": ("end", "chromend", "stop"),
     "strand": ("strand", "orientation"),
@@ -26,9 +27,10 @@ NAMES = {
     "region": ("region", "locus", "location", "coordinates", "position"),  # chr1:100-300
     "summit": ("abs_summit", "summit"),
     "width": ("width", "length"),
-    "variant": ("id", "rsid", "rs_id", "snp", "variant_id", "variant", "markername", "name"),
-    "ref": ("ref", "ref_allele", "reference", "reference_allele"),
-    "alt": ("alt", "alt_allele", "alternate", "alternate_allele", "alternative_allele"),
+    "variant": ("id", "rsid", "rs_id", "snp", "variant_id", "variantid", "variant", "markername",
+                "markerid", "name"),
+    "ref": ("ref", "ref_allele", "refallele", "reference", "reference_allele"),
+    "alt": ("alt", "alt_allele", "altallele", "alternate", "alternate_allele", "alternative_allele"),
     # Either of these two may be the reference.
     "effect": ("effect_allele", "ea", "a1", "allele1", "tested_allele"),
     "other": ("other_allele", "non_effect_allele", "nea", "oa", "a2", "allele2", "allele0"),

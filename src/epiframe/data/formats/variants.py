@@ -43,6 +43,8 @@ class Alleles:
     note: np.ndarray  # why an allele can have no score, such as "symbolic"; else empty
     others: Mapping[str, np.ndarray]
     either_way: bool  # the genome must say which allele is the reference
+    effect_allele: np.ndarray  # whose effect the table gives, if it does
+    effect_column: str  # where that was found; else empty
 
     COLUMNS = ("line", "chrom", "pos", "id", "ref", "alt")
 
@@ -51,7 +53,9 @@ class Alleles:
 
     def __getitem__(self, rows: Any) -> "Alleles":
         others = {name: column[rows] for name, column in self.others.items()}
-        arrays = {name: getattr(self, name)[rows] for name in (*self.COLUMNS, "note")}
+        arrays = {
+            name: getattr(self, name)[rows] for name in (*self.COLUMNS, "note", "effect_allele")
+        }
         return replace(self, others=others, **arrays)
 
     def where(self, row: Any) -> str:
@@ -74,6 +78,8 @@ class _Columns:
     end: int | None = None  # with it, `pos` is a start that may count from 0 or from 1
     either_way: bool = False
     others: Mapping[str, int] = field(default_factory=dict)
+    effect: int | None = None
+    effect_name: str = ""
 
 
 def find(text: Text) -> Iterator[Alleles] | None:
@@ -95,27 +101,47 @@ def find(text: Text) -> Iterator[Alleles] | None:
 
 
 def unrecognised(text: Text) -> EpiframeError:
-    shown = Header("", likeliest_header(text)).shown[:20]
-    return EpiframeError(
-        f"{text.name} holds no variant{'; its columns are: ' * bool(shown)}{', '.join(shown)}. "
+    needed = (
         "Give VCF, or a table with a chromosome, a position and two alleles, named like chrom, "
-        "pos, ref and alt, or effect_allele and other_allele. Ids such as rs123 are not enough."
+        "pos, ref and alt, or effect_allele and other_allele."
+    )
+    if re.search(rb"\brs\d+\b", text.head[:2000]):
+        needed += (
+            " Ids such as rs123 are not enough, as nothing is looked up online: get their places "
+            "and alleles, on your genome's assembly, from dbSNP or Ensembl's VEP."
+        )
+    shown = Header("", likeliest_header(text)).shown[:20]
+    found = f"; its first row is: {', '.join(shown)}" * bool(shown)
+    return EpiframeError(
+        f"{text.name} holds no variant with a place and two alleles{found}. {needed}"
     )
 
 
 def _named(line: Line) -> _Columns | None:
     header = Header(line.text.name, line.cells)
     ref, alt, effect, other = map(header.role, ("ref", "alt", "effect", "other"))
+    if "af_allele2" in header.keys:  # SAIGE's effects are those of the second allele
+        effect, other = other, effect
     name, either_way = header.role("variant"), None in (ref, alt)
     ref, alt = (other, effect) if either_way else (ref, alt)
     if (place := header.point() or header.element()) and ref is not None and alt is not None:
         # Effect alleles come back, as they say which way an effect size points.
         others = other_columns(header, {*place[:3], name, *(() if either_way else (ref, alt))})
-        return _Columns(place.chrom, place.start, ref, alt, name, place.end, either_way, others)
-    for below in line.following() if name is not None else ():
-        if name is not None and _SPELLED.fullmatch("".join(below.cells[name : name + 1])):
-            return _Columns(name, id=name, others=other_columns(header, {name}))
-    return None
+        found = _Columns(place.chrom, place.start, ref, alt, name, place.end, either_way, others)
+    elif (spelled := _spelled_column(line, name)) is not None:
+        found = _Columns(spelled, id=spelled, others=other_columns(header, {spelled}))
+    else:
+        return None
+    return (
+        found if effect is None else replace(found, effect=effect, effect_name=line.cells[effect])
+    )
+
+
+def _spelled_column(header: Line, preferred: int | None) -> int | None:
+    """One that holds ids like 1_100_A_G."""
+    below = [line.cells for line in header.following() if line.delimiter == header.delimiter]
+    found = [n for cells in below for n, cell in enumerate(cells) if _SPELLED.fullmatch(cell)]
+    return preferred if preferred in found else next(iter(found), None)
 
 
 def _positional(line: Line) -> _Columns | None:
@@ -129,7 +155,8 @@ def _positional(line: Line) -> _Columns | None:
     )
     if start < 0:
         is_bim = position(cells[3]) >= 0 and cells[2][:1].isdecimal() and (bases[4] or bases[5])
-        return _Columns(0, 3, 5, 4, 1, either_way=True) if is_bim else None
+        bim = _Columns(0, 3, 5, 4, 1, either_way=True, effect=4, effect_name="A1")
+        return bim if is_bim else None
     if 0 <= end - start < 1000 and not line.text.head.startswith(b"##fileformat=VCF"):
         for ref in (3, 4, 6):
             name = 3 if ref > 3 else 5 - (not bases[3])
@@ -173,9 +200,9 @@ def _alleles(grid: Grid, columns: _Columns) -> Alleles:
     ids[ids == ""] = "."
     others = {name: grid.texts(column) for name, column in columns.others.items()}
     notes = repeated("", len(grid))
-    found = Alleles(
-        grid.origin, grid.lines, chrom, pos, ids, ref, alt, notes, others, columns.either_way
-    )
+    effect = notes if columns.effect is None else grid.texts(columns.effect)
+    fields = grid.lines, chrom, pos, ids, ref, alt, notes, others
+    found = Alleles(grid.origin, *fields, columns.either_way, effect, columns.effect_name)
     if "," in "".join(alt):
         found = found[np.repeat(np.arange(len(alt)), [each.count(",") + 1 for each in alt])]
         found = replace(found, alt=objects(map(str.strip, ",".join(alt).split(","))))

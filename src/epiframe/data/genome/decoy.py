@@ -16,6 +16,9 @@ class DecoyGenome:
     def __init__(self, seed: int) -> None:
         self.seed = seed
 
+    def chromosomes(self) -> dict[str, int]:
+        return {"chr1": 2**28}  # any stands for all
+
     def length(self, chrom: str) -> int:
         return 2**40
 

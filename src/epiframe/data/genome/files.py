@@ -24,6 +24,9 @@ class Chromosomes:
     def own_name(self, chrom: str) -> str:
         return chrom if chrom in self._lengths else self._names.get(chromosome_key(chrom), "")
 
+    def chromosomes(self) -> Mapping[str, int]:
+        return self._lengths
+
     def length(self, chrom: str) -> int | None:
         return self._lengths.get(self.own_name(chrom))
 

@@ -1,6 +1,6 @@
 """Opens a genome, and cuts many windows from it at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Protocol
@@ -10,7 +10,7 @@ import numpy as np
 from epiframe.core import alphabet
 from epiframe.core.places import CHROMOSOME_STRIDE, Place, Places
 from epiframe.core.sequences import Sequences, bounds_of
-from epiframe.core.texts import factorized
+from epiframe.core.texts import factorized, objects
 from epiframe.data.genome.decoy import DecoyGenome
 from epiframe.data.genome.files import FastaGenome, TwoBitGenome
 from epiframe.data.opening import File
@@ -19,6 +19,7 @@ from epiframe.errors import EpiframeError
 # Windows are read in genome order, so that a compressed block is unpacked once. Neighbours share a
 # read, which costs as much as some thousand bases.
 _READ_GAP, _READ_BASES = 1 << 12, 1 << 20
+_CLUSTER, _MOST_DRAWS = 6, 12
 
 # From UCSC's hg38.chrom.sizes. No chromosome has the same length in hg19.
 _GRCH38_LENGTHS = {
@@ -32,6 +33,9 @@ _GRCH38_LENGTHS = {
 
 class Measured(Protocol):
     name: str
+
+    def chromosomes(self) -> Mapping[str, int]:
+        """Their lengths."""
 
     def length(self, chrom: str) -> int | None:
         """None for a chromosome that the genome lacks."""
@@ -84,6 +88,24 @@ def cut(genome: Genome, windows: Places) -> Sequences:
 
 def cut_one(genome: Genome, window: Place) -> str:
     return cut(genome, Places.of([window]))[0]
+
+
+def random_windows(genome: Genome, count: int, width: int, rng: np.random.Generator) -> Sequences:
+    """Mostly known ones, from all over it; fewer where it is nearly all gaps.
+
+    They come in clusters, since each read of a compressed genome is dear.
+    """
+    names, lengths = objects(genome.chromosomes()), np.array([*genome.chromosomes().values()])
+    found: list[Sequences] = []
+    while sum(map(len, found)) < count and len(found) < _MOST_DRAWS:
+        chrom = rng.choice(len(names), (count // _CLUSTER + 1, 1), p=lengths / lengths.sum())
+        middles = rng.integers(_READ_GAP, size=(len(chrom), _CLUSTER))
+        middles += rng.integers(lengths[chrom])
+        starts = (middles % lengths[chrom]).ravel() - width // 2
+        strands = np.full(len(starts), ".")
+        drawn = cut(genome, Places(names[chrom.repeat(_CLUSTER)], starts, starts + width, strands))
+        found.append(drawn[2 * drawn.unknown() < width])
+    return Sequences.concatenate(found)[:count]
 
 
 def cut_distinct(

@@ -1,0 +1,103 @@
+"""Says which known motif a variant, or an important stretch of bases, belongs to.
+
+Of a thousand motifs, some match anywhere. The model's own responses choose among them.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from epiframe.apply.mutagenesis import Mutagenesis
+from epiframe.apply.probing import scaled, with_planted
+from epiframe.core.examples import Examples
+from epiframe.core.sequences import Sequences, bounds_of
+from epiframe.core.texts import repeated
+from epiframe.model.model import Model
+from epiframe.motifs.library import Library
+from epiframe.motifs.scanning import SITE_BITS, bits_of
+
+_LEAST_CORRELATION, _LEAST_SHARE, _ABOVE_USUAL, _MOST_SITES = 0.7, 0.3, 3.0, 8
+_LEAST_CHANGE = 1.5  # bits: about three times the affinity
+_BACKGROUNDS = 16
+
+
+class Site(NamedTuple):
+    part: int
+    start: int  # from 0
+    end: int
+    name: str
+
+
+def named_sites(found: Mutagenesis, library: Library) -> list[Site]:
+    """In the first row: sites whose matrix foretells the effects of the changes within them."""
+    sites = []
+    for part, gains in enumerate(found.gains()):
+        dna, sizes = found.rows.part(part)[:1], abs(gains).sum(axis=1)
+        hits, fits = library.scanner.sites(dna, SITE_BITS), []
+        for motif, start, reverse in zip(hits.motifs, hits.starts, hits.reverse, strict=True):
+            bits = bits_of(library.matrices[motif])[:: 1 - 2 * reverse, :: 1 - 2 * reverse]
+            span = slice(start, start + len(bits))
+            if sizes[span].mean() > _ABOVE_USUAL * np.median(sizes):
+                foretold = bits - bits[np.arange(len(bits)), dna.codes[span], None]
+                explained = abs(np.vdot(foretold, gains[span])) / np.linalg.norm(foretold)
+                if explained > _LEAST_CORRELATION * np.linalg.norm(gains[span]):
+                    fits.append((explained, Site(part, start, span.stop, library.names[motif])))
+        chosen: list[Site] = []
+        for explained, site in sorted(fits, reverse=True):
+            is_apart = all(site.end <= other.start or other.end <= site.start for other in chosen)
+            chosen += [site] * bool(is_apart and explained > _LEAST_SHARE * max(fits)[0])
+        sites += chosen[:_MOST_SITES]
+    return sites
+
+
+class VariantNamer:
+    def __init__(
+        self, model: Model, library: Callable[[], Library], background: Examples, part: int
+    ) -> None:
+        """The library is opened only once a variant needs it. Variants lie in that part."""
+        self._model, self._library, self._part = model, library, part
+        self._background = background[np.arange(_BACKGROUNDS) * len(background) // _BACKGROUNDS]
+        self._responses: dict[int, np.ndarray] = {}
+
+    def names(
+        self, refs: Sequences, alts: Sequences, margins: np.ndarray, effects: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For windows that differ between their margins: the motif, and `made` or `broken`.
+
+        The model must respond to the motif in the way, and by enough, to explain the effect.
+        """
+        library = self._library()
+        before, after = (library.scanner.best(each, margins) for each in (refs, alts))
+        bits, change = np.maximum(before, after), after - before
+        rows, motifs = np.nonzero((bits >= SITE_BITS) & (abs(change) >= _LEAST_CHANGE))
+        names, kinds = repeated("", len(refs)), repeated("", len(refs))
+        if len(rows):
+            outputs, made = abs(effects).argmax(axis=1)[rows], change[rows, motifs] > 0
+            responses = self._responses_to(motifs)[np.arange(len(rows)), outputs]
+            ratios = np.where(made, responses, -responses) / effects[rows, outputs]
+            fit = ratios * bits[rows, motifs] / library.scanner.highest[motifs]
+            order = np.argsort(fit, kind="stable")
+            order = order[ratios[order] > 0.5]  # of a row's, the last and best stays
+            names[rows[order]] = np.array(library.names, object)[motifs[order]]
+            kinds[rows[order]] = np.array(["broken", "made"], object)[1 * made[order]]
+        return names, kinds
+
+    def _responses_to(self, motifs: np.ndarray) -> np.ndarray:
+        """Motifs x outputs: the mean effect of planting the consensus; 0 if that may be chance."""
+        distinct, inverse = np.unique(motifs, return_inverse=True)
+        if new := [motif for motif in distinct.tolist() if motif not in self._responses]:
+            model, width = self._model, self._background.lengths()[0, self._part]
+            best = [self._library().matrices[motif].argmax(axis=1)[:width] for motif in new]
+            words = Sequences(np.concatenate(best).astype(np.uint8), bounds_of([*map(len, best)]))
+            which, rows = np.divmod(np.arange(len(new) * _BACKGROUNDS), _BACKGROUNDS)
+            words = words.windows(words.bounds[which], words.lengths[which], reverse=rows % 2)
+            starts = (width - words.lengths) // 2
+            planted = with_planted(self._background[rows], self._part, starts, words)
+            before, after = (
+                scaled(model, model.score(each)) for each in (self._background, planted)
+            )
+            gains = after.reshape(len(new), _BACKGROUNDS, -1) - before
+            means, errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / _BACKGROUNDS**0.5
+            self._responses.update(zip(new, means * (abs(means) > 3 * errors), strict=True))
+        return np.array([self._responses[motif] for motif in distinct.tolist()])[inverse]
