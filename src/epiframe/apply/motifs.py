@@ -185,6 +185,7 @@ def motifs_of(model: Model, rows: Examples, library: Library, seconds: float = S
     rng = np.random.default_rng(model.provenance.seed)
     probed, importance = importances(model, rows[rng.permutation(len(rows))], seconds)
     dna = probed.sequences[probed.parts.ravel()]
+    importance /= (units := importance.std(axis=0).clip(1e-9))  # outputs may differ in scale
     with threads.single_threaded_libraries():
         found = [(own, n) for n, column in enumerate(importance.T) for own in discover(dna, column)]
     found.sort(key=lambda pair: -abs(pair[0].weight))
@@ -202,8 +203,9 @@ def motifs_of(model: Model, rows: Examples, library: Library, seconds: float = S
         gains, jumbled = _planting(model, rows, some, matrix, rng)
         sign = np.sign(pattern.weight)
         if _drives(sign * gains[:, output], sign * jumbled[:, output], share):
-            named = matches(matrix, library)
-            motif = Motif(matrix, named, gains.mean(axis=0), output, pattern.weight, sites)
+            named, effects = matches(matrix, library), gains.mean(axis=0)
+            output = int(abs(effects / units).argmax())
+            motif = Motif(matrix, named, effects, output, pattern.weight, sites)
             motifs += [] if any(_is_part_of(motif, each) for each in motifs) else [motif]
     return Motifs(model, rows, library, motifs, _notes(rows, probed, bool(motifs)))
 
@@ -217,11 +219,13 @@ def _drives(gains: np.ndarray, jumbled: np.ndarray, share: float) -> bool:
 
 
 def _is_part_of(minor: Motif, motif: Motif) -> bool:
-    """Whether it is only another view of that motif: by its sites, or by its name."""
+    """Whether it is only another view of that motif: by its sites, its name, or as a piece."""
     ours, theirs = ((own.sites.sequences << 32) + own.sites.starts for own in (minor, motif))
     first, last = ours - len(motif.matrix) + 3, ours + len(minor.matrix) - 3  # to share 3 bases
     shared = np.mean(np.searchsorted(theirs, last, "right") > np.searchsorted(theirs, first))
-    is_same = shared > _SHARED_SITES or minor.title == motif.title
+    pieces = (motif.matrix[at : at + len(minor.matrix)] for at in range(len(motif.matrix) - 5))
+    is_piece = not minor.matches and any(likeness(minor.matrix, own) > _ALIKE for own in pieces)
+    is_same = shared > _SHARED_SITES or minor.title == motif.title or is_piece
     return bool(is_same and abs(minor.weight) < _MINOR * abs(motif.weight))
 
 

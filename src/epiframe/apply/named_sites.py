@@ -57,7 +57,7 @@ class VariantNamer:
     ) -> None:
         """The library is opened only once a variant needs it. Variants lie in that part."""
         self._model, self._library, self._part = model, library, part
-        self._background = background[np.arange(_BACKGROUNDS) * len(background) // _BACKGROUNDS]
+        self._background = background
         self._responses: dict[int, np.ndarray] = {}
 
     def names(
@@ -87,16 +87,15 @@ class VariantNamer:
         """Motifs x outputs: the mean effect of planting the consensus; 0 if that may be chance."""
         distinct, inverse = np.unique(motifs, return_inverse=True)
         if new := [motif for motif in distinct.tolist() if motif not in self._responses]:
-            model, width = self._model, self._background.lengths()[0, self._part]
+            some = self._background[np.arange(_BACKGROUNDS) * len(self._background) // _BACKGROUNDS]
+            model, width = self._model, some.lengths()[0, self._part]
             best = [self._library().matrices[motif].argmax(axis=1)[:width] for motif in new]
             words = Sequences(np.concatenate(best).astype(np.uint8), bounds_of([*map(len, best)]))
             which, rows = np.divmod(np.arange(len(new) * _BACKGROUNDS), _BACKGROUNDS)
             words = words.windows(words.bounds[which], words.lengths[which], reverse=rows % 2)
             starts = (width - words.lengths) // 2
-            planted = with_planted(self._background[rows], self._part, starts, words)
-            before, after = (
-                scaled(model, model.score(each)) for each in (self._background, planted)
-            )
+            planted = with_planted(some[rows], self._part, starts, words)
+            before, after = (scaled(model, model.score(each)) for each in (some, planted))
             gains = after.reshape(len(new), _BACKGROUNDS, -1) - before
             means, errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / _BACKGROUNDS**0.5
             self._responses.update(zip(new, means * (abs(means) > 3 * errors), strict=True))

@@ -18,8 +18,11 @@ _SMOOTHING = np.array([1, 2, 3, 4, 4, 4, 3, 2, 1]) / 4
 _APART, _MOST_PEAKS, _ABOVE_NOISE = 8, 3000, 2.5  # bases, for each sign, standard deviations
 _SEED, _LONGEST, _GROWTH = 6, 26, 10  # bases; a matrix grows so much at either end in a round
 _REACH = _LONGEST + _GROWTH  # from a peak to either end of its frame
-_ROUNDS, _MOST_PATTERNS, _FEWEST_SITES, _SHORTEST = 8, 12, 10, 5
+_MOST_PATTERNS, _FEWEST_SITES, _SHORTEST = 16, 10, 4
 _LEAST_BITS, _LEAST_IMPORTANCE = 0.15, 0.1  # of an end column; the second, of the greatest's
+# In each round, the share of the highest score that a site needs. Poor sites come last, or those
+# of another motif would be drawn in, and the two would merge.
+_CLOSENESS = (0.6, 0.6, 0.6, 0.6, 0.6, 0.6, 0.35, 0.35)
 _ONE_HOT = np.eye(UNKNOWN + 1, 4, dtype=np.float32)
 
 
@@ -86,7 +89,7 @@ def _grown(
     odds = _seed_sites(codes, importance)
     belief, length = odds.any(axis=1).astype(float), _SEED
     seeded = belief > 0
-    for turn in range(_ROUNDS):
+    for turn, closeness in enumerate(_CLOSENESS):
         held = np.flatnonzero(belief >= min(0.05, belief.max()))
         strands, offsets = np.divmod(odds[held].argmax(axis=1), length)
         columns = (_REACH - length + 1 + offsets)[:, None] + np.r_[-_GROWTH : length + _GROWTH]
@@ -100,9 +103,11 @@ def _grown(
         # The first matrix is blurred, or it would never let go of the seed's own letters.
         blur = 1 + counts.sum(axis=1, keepdims=True) * (0.04 if turn else 0.25)
         shares = (counts + blur * background) / (counts.sum(axis=1, keepdims=True) + blur)
-        odds = _odds(one_hot, np.log(shares / background))
+        odds = _odds(one_hot, log_odds := np.log(shares / background))
         prior = min(belief.mean(), 0.9)
         belief = 1 - (1 - prior) / (1 - prior + prior * odds.mean(axis=1))
+        least = np.exp(closeness * log_odds.max(axis=1).sum())
+        belief *= odds.max(axis=1) >= min(least, odds.max())
     matrix = (counts + background) / (counts.sum(axis=1, keepdims=True) + 1)
     members = belief > 0.5
     return Pattern(matrix, weights[span].sum(), int(members.sum())), members | seeded
@@ -112,9 +117,9 @@ def _informative(counts: np.ndarray, weights: np.ndarray, background: np.ndarray
     """From the first to the last column that is both conserved and of use to the model."""
     sites = counts.sum(axis=1, keepdims=True) + 1
     shares = (counts + background) / sites
-    # By chance, twice the sites times the divergence is chi-squared with 3 degrees: 11 is rare.
+    # By chance, twice the sites times the divergence is chi-squared with 3 degrees: 16 is rare.
     bits = (shares * np.log2(shares / background)).sum(axis=1)
-    is_conserved = bits > np.maximum(_LEAST_BITS, 11 / (2 * np.log(2) * sites[:, 0]))
+    is_conserved = bits > np.maximum(_LEAST_BITS, 16 / (2 * np.log(2) * sites[:, 0]))
     good = np.flatnonzero(is_conserved & (weights > _LEAST_IMPORTANCE * weights.max()))
     if not len(good):
         return slice(_GROWTH, len(counts) - _GROWTH)

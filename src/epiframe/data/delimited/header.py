@@ -30,7 +30,8 @@ NAMES = {
     "variant": ("id", "rsid", "rs_id", "snp", "variant_id", "variantid", "variant", "markername",
                 "markerid", "name"),
     "ref": ("ref", "ref_allele", "refallele", "reference", "reference_allele"),
-    "alt": ("alt", "alt_allele", "altallele", "alternate", "alternate_allele", "alternative_allele"),
+    "alt": ("alt", "alt_allele", "altallele", "alternate", "alternate_allele",
+            "alternative_allele"),
     # Either of these two may be the reference.
     "effect": ("effect_allele", "ea", "a1", "allele1", "tested_allele"),
     "other": ("other_allele", "non_effect_allele", "nea", "oa", "a2", "allele2", "allele0"),
