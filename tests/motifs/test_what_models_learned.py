@@ -26,7 +26,7 @@ from epiframe.report import motif_page
 
 FILES = Path(__file__).parents[1] / "files"
 WIDTH = 120
-DNA, ACTIVITIES, _ = planted(3000, WIDTH)
+DNA, ACTIVITIES, PLACES = planted(3000, WIDTH)
 NEW, _, STARTS = planted(300, WIDTH, seed=1)
 CHROM = "".join(NEW)
 FAMILIES = ["CTCF", "HNF4", "CEBP", "FOS|JUN", "GATA"]
@@ -72,7 +72,8 @@ def test_five_planted_motifs_are_found_once_each_with_their_signs(folder, name):
     assert [*table][:7] == ["rank", "consensus", "match", "match_id", "p_value", "effect", "sites"]
     found = read_meme(folder / f"{name}_motifs/motifs.meme")
     alike = np.array([[likeness(own, true) for own in found] for true in matrices()])
-    assert sorted(ranks := alike.argmax(axis=1)) == [*range(len(found))] == [*range(5)]
+    ranks = alike.argmax(axis=1)
+    assert sorted(ranks) == [*range(len(found))] == [*range(5)]
     assert alike.max(axis=1).min() > 0.75
     table = table.iloc[ranks]
     assert [*np.sign(table.effect)] == [*WEIGHTS.values()]
@@ -97,6 +98,29 @@ def test_sites_are_where_they_were_planted(folder, model):
     ctcf = sites[sites.motif == "CTCF"]
     is_planted = abs(ctcf.start % WIDTH - STARTS[ctcf.row, 0]) <= 3
     assert is_planted.mean() > 0.85 and is_planted.sum() > 0.9 * (STARTS[:, 0] >= 0).sum()
+
+
+def test_each_target_has_its_own_effects_in_its_own_units(folder):
+    has, noise = PLACES[:1500] >= 0, np.random.default_rng(0).normal(0, 0.2, (3, 1500))
+    labels = {"big": 1000 * (has[:, 2] + noise[0]), "small": noise[1] - has[:, 1], "no": noise[2]}
+    settings = [
+        "dataset.label=[big,small,no]",
+        "model=gkm",
+        "model.l=8",
+        "model.k=6",
+        "strand=both",
+    ]
+    model = epiframe.run(settings, data={"sequence": [*DNA[:1500]], **labels}).model
+    table = epiframe.find_motifs(model, [*DNA[:1500]], "out").table.set_index("target")
+    assert sorted(table.index) == ["big", "small"]
+    assert "CEBP" in table.match["big"] and "HNF4" in table.match["small"]
+    assert 500 < table.effect_big["big"] < 2000 and abs(table.effect_big["small"]) < 100
+    assert -2 < table.effect_small["small"] < -0.5
+    start = next(WIDTH * row + at for row, at in enumerate(STARTS[:, 1]) if at >= 0)
+    found = epiframe.variant_effects(
+        model, changes_at(range(start, start + 9)), folder / "genome.fa"
+    )
+    assert found.percentile_small.median() > 90 and "HNF4" in found.motif.mode()[0]
 
 
 def test_shuffled_labels_give_none():
@@ -298,7 +322,7 @@ def test_tables_that_people_have(folder, model, text, sign, kept):
 @pytest.mark.parametrize("text", ["rs123\nrs456\n", "SNP\tP\nrs123\t0.1\n"])
 def test_rs_ids_alone_are_refused(folder, model, text):
     Path("ids.txt").write_text(text)
-    with pytest.raises(EpiframeError, match="rs123 are not enough.*dbSNP"):
+    with pytest.raises(EpiframeError, match=r"rs123 are not enough.*dbSNP"):
         epiframe.variant_effects(model, "ids.txt", folder / "genome.fa")
 
 

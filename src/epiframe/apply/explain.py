@@ -126,7 +126,9 @@ def _logos(row: Mutagenesis, library: Library) -> dict[str, "Figure"]:
         return {"": drawing.logo(row, named_sites(row, library))}
     each = zip(target.titles, target.layers, *map(target.split, (row.ref, row.alt)), strict=True)
     alone = {title: replace(row, target=layer, ref=ref, alt=alt) for title, layer, ref, alt in each}
-    return {title: drawing.logo(own, named_sites(own, library), title) for title, own in alone.items()}
+    return {
+        title: drawing.logo(own, named_sites(own, library), title) for title, own in alone.items()
+    }
 
 
 def _write_features(

@@ -179,7 +179,7 @@ def motifs_of(model: Model, rows: Examples, library: Library, seconds: float = S
     rows = rows[~mostly_unknown(rows.sequences.unknown()[rows.parts], rows.lengths()).any(axis=1)]
     if not len(rows):
         raise EpiframeError("Most bases of every row are unknown (N). Check the input and genome.")
-    if not beats_chance(model.metrics):
+    if not (learned := _learned_outputs(model)):
         why = "The model did no better than chance on its test rows, so it has no motifs to report."
         return Motifs(model, rows, library, [], [why])
     rng = np.random.default_rng(model.provenance.seed)
@@ -187,7 +187,7 @@ def motifs_of(model: Model, rows: Examples, library: Library, seconds: float = S
     dna = probed.sequences[probed.parts.ravel()]
     importance /= (units := importance.std(axis=0).clip(1e-9))  # outputs may differ in scale
     with threads.single_threaded_libraries():
-        found = [(own, n) for n, column in enumerate(importance.T) for own in discover(dna, column)]
+        found = [(own, n) for n in learned for own in discover(dna, importance[:, n])]
     found.sort(key=lambda pair: -abs(pair[0].weight))
     plants = len(importance) // 500 if len(probed) < len(rows) else _MOST_PLANTED
     plants = min(max(plants, _FEWEST_PLANTED), _MOST_PLANTED)  # fewer for a slow model
@@ -204,7 +204,7 @@ def motifs_of(model: Model, rows: Examples, library: Library, seconds: float = S
         sign = np.sign(pattern.weight)
         if _drives(sign * gains[:, output], sign * jumbled[:, output], share):
             named, effects = matches(matrix, library), gains.mean(axis=0)
-            output = int(abs(effects / units).argmax())
+            output = learned[abs(effects / units)[learned].argmax()]
             motif = Motif(matrix, named, effects, output, pattern.weight, sites)
             motifs += [] if any(_is_part_of(motif, each) for each in motifs) else [motif]
     return Motifs(model, rows, library, motifs, _notes(rows, probed, bool(motifs)))
@@ -227,6 +227,13 @@ def _is_part_of(minor: Motif, motif: Motif) -> bool:
     is_piece = not minor.matches and any(likeness(minor.matrix, own) > _ALIKE for own in pieces)
     is_same = shared > _SHARED_SITES or minor.title == motif.title or is_piece
     return bool(is_same and abs(minor.weight) < _MINOR * abs(motif.weight))
+
+
+def _learned_outputs(model: Model) -> list[int]:
+    """Of the outputs that are shown, those whose target the model has learned."""
+    each = [*map(model.only, model.targets)] or [model]
+    passed = [beats_chance(own.metrics) for own in each for _ in shown_columns(own, "")]
+    return [index for index, is_learned in enumerate(passed) if is_learned]
 
 
 def beats_chance(metrics: Mapping[str, Any]) -> bool:

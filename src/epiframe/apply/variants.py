@@ -177,11 +177,11 @@ class VariantScorer:
         def windows(chosen: np.ndarray) -> Sequences:
             """Of these among all that were scored."""
             is_written = chosen >= len(changes.rows)
-            substituted = changes.subset(chosen[~is_written]).written_into(rows)
-            both = (
-                substituted.part(len(self._before)),
-                written[chosen[is_written] - len(changes.rows)],
-            )
+            some = changes.subset(chosen[~is_written])
+            own = rows.sequences[rows.parts[some.rows, some.parts]].codes.copy()
+            own[self._width // 2 :: self._width] = some.alts
+            substituted = Sequences.from_matrix(own.reshape(-1, self._width))
+            both = substituted, written[chosen[is_written] - len(changes.rows)]
             return Sequences.concatenate(both)[np.argsort(np.argsort(is_written, kind="stable"))]
 
         before, after, scored = found[order[::2]], found[order[1::2]], notes == ""

@@ -96,10 +96,10 @@ def _figures(found: Motifs) -> list[Figure]:
     figures = []
     for rank, (motif, title) in enumerate(zip(found.motifs, found.titles, strict=True), start=1):
         effect = motif.effects[motif.output]
-        whose = found.model.target.effect_unit
-        whose += f" for {found.outputs[motif.output]}" * (len(found.outputs) > 1)
+        whose = found.outputs[motif.output] if len(found.outputs) > 1 else "the score"
+        unit = " in log-odds" * (found.model.target.task == "classification")
         caption = (
-            f"It {'raises' if effect > 0 else 'lowers'} the {whose} by {abs(effect):.3g}, and "
+            f"It {'raises' if effect > 0 else 'lowers'} {whose} by {abs(effect):.3g}{unit}, and "
             f"{found.share(motif):.0%} of the rows have a site."
         )
         figures.append(Figure(f"{rank}. {title}", _drawn(found, motif), caption))
