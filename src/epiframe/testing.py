@@ -8,6 +8,7 @@ import pickle
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from sklearn.base import clone
 
 from epiframe import plugins
 from epiframe.core.examples import Examples
+from epiframe.core.measurement import Measurement
 from epiframe.core.metrics import ranking
 from epiframe.core.protocols import (
     LeavesOwnLabelOut,
@@ -31,6 +33,7 @@ from epiframe.data.load import load
 from epiframe.encoders.batch import learns, reads_rows
 from epiframe.encoders.features import Features, fit_encoder
 from epiframe.errors import EpiframeError
+from epiframe.learners.fitting import serves
 from epiframe.model import model_file
 from epiframe.training.combining import members_used
 from epiframe.training.members import Task
@@ -92,14 +95,13 @@ def check_encoder(encoder: Any) -> None:
 
 def check_learner(learner: Any) -> None:
     _check_parameters(learner)
-    for classes in (2, 3):
-        task = _task(classes)
+    for task in _tasks_for(learner):
         noise = np.random.default_rng(0).normal(size=(_ROWS, 8))
         X = (noise + 2.5 * (task.rows.labels[:, None] == np.arange(8) % 4)).astype(np.float32)
         if offers(learner, ReadsSequences):
             X = _with_sites(task.rows)
         _check_classifier(learner, X, task)
-        if offers(learner, SharesValidation):
+        if offers(learner, SharesValidation) and not task.target.regression:
             found = learner.cross_validator(_given(X), task.rows.labels, task.folds, task.weights)(
                 [{}]
             )
@@ -109,11 +111,13 @@ def check_learner(learner: Any) -> None:
 def check_ensemble(ensemble: Any) -> None:
     _check_parameters(ensemble)
 
-    for classes in (2, 3):
-        task = _task(classes)
-        noise = np.random.default_rng(0).normal(size=(_ROWS, 5, classes))
-        odds = np.exp(noise + 2.5 * np.eye(classes)[task.rows.labels][:, None])
-        probabilities = odds / odds.sum(axis=2, keepdims=True)
+    for task in _tasks_for(ensemble):
+        noise = np.random.default_rng(0).normal(size=(_ROWS, 5, classes := len(task.rows.classes)))
+        if task.target.regression:
+            probabilities = task.values[:, None, None] + noise / 3
+        else:
+            odds = np.exp(noise + 2.5 * np.eye(classes)[task.rows.labels][:, None])
+            probabilities = odds / odds.sum(axis=2, keepdims=True)
         for members in ([0], [0, 0, 0], [0, 1, 2, 3, 4]):
             _check_classifier(ensemble, probabilities[:, members], task)
 
@@ -131,8 +135,8 @@ def _check_parameters(component: Any) -> None:
 
 def _check_classifier(estimator: Any, X: np.ndarray, task: Task) -> None:
     held, before = task.held_out[0], X.copy()
-    train = X[~held]
-    fitted = task[~held].fit(estimator, _given(train))
+    train, fit = X[~held], partial(task[~held].fit, metric=task.target.metric_for(None))
+    fitted = fit(estimator, _given(train))
     _require((train == before[~held]).all(), "changes its input, which other members share")
     unseen = X[held][:, members_used(fitted, X.shape[1])] if X.ndim == 3 else X[held]
     found = np.asarray(fitted.predict_proba(_given(unseen)))
@@ -140,13 +144,15 @@ def _check_classifier(estimator: Any, X: np.ndarray, task: Task) -> None:
     _require_close(
         fitted.predict_proba(_given(unseen[:1])), found[:1], "lets other rows change a row's score"
     )
-    again = task[~held].fit(estimator, _given(train)).predict_proba(_given(unseen))
+    again = fit(estimator, _given(train)).predict_proba(_given(unseen))
     _require_close(again, found, "is not repeatable; take a random_state parameter and use it")
     _check_storage(fitted, lambda stored: stored.predict_proba(_given(unseen)))
 
 
 def _check_probabilities(found: np.ndarray, rows: Examples) -> None:
     _require(np.shape(found) == (len(rows), len(rows.classes)), "must give rows x classes")
+    if rows.target.task == "regression":
+        return _require(ranking("pearson", rows.labels, found) > 0.6, "misses an easy measurement")
     _require((found >= 0).all() and np.allclose(found.sum(axis=1), 1), "must give probabilities")
     learned = ranking("auroc", rows.labels, found) > 0.8
     _require(learned, "cannot separate easy classes; are its columns in the labels' order?")
@@ -181,7 +187,7 @@ def _rows(classes: int) -> Examples:
 
 def _with_sites(rows: Examples) -> np.ndarray:
     """Their sequences, each with three copies of its class's own site."""
-    sites = np.array(["AAAATTTAAATA", "CCGCCGGCGCCC", "GATGAGTCAGTG"])[rows.labels]
+    sites = np.array(["AAAATTTAAATA", "CCGCCGGCGCCC", "GATGAGTCAGTG"])[rows.labels.astype(int)]
     pieces = ((text[:10], text[22:50], text[62:90], text[102:]) for text in rows.part(0))
     return np.array([site.join(own) for site, own in zip(sites, pieces, strict=True)], object)
 
@@ -204,6 +210,14 @@ def _pairs() -> Examples:
     )
     found = Examples.from_rows(pairs).labelled(["0", "1"])
     return replace(found, activity=found.numbers["signal"], abc=found.numbers["signal"] / 10)
+
+
+def _tasks_for(estimator: Any) -> list[Task]:
+    """Two classes, three, and a measurement, as far as it serves them."""
+    rows = (three := _task(3)).rows
+    rows = replace(rows, labels=1.0 * rows.labels, target=Measurement(("y",)).prepared(rows.labels))
+    tasks = [_task(2), three, replace(three, rows=rows)]
+    return [task for task in tasks if serves(estimator, task.target.regression)]
 
 
 def _task(classes: int) -> Task:

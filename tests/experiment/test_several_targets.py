@@ -146,4 +146,8 @@ def test_negatives_that_overlap_positives_are_counted():
         lines = (f"chr1\t{n * 5000 + 1000 + shift}\t{n * 5000 + 1200}\n" for n in numbers)
         Path(f"{name}.bed").write_text("".join(lines))
     files = ["dataset.positive=a.bed", "dataset.negative=b.bed", "dataset.genome=decoy"]
-    assert "20 negatives overlap a positive" in cli("dataset=bed", *files, "model=lr").output
+    assert "20 negatives overlap 20 positives" in cli("dataset=bed", *files, "model=lr").output
+    assert (
+        "overlap"
+        not in cli("dataset=bed", *files[::2], "dataset.negative=shuffled", "model=lr").output
+    )

@@ -16,7 +16,7 @@ _MOST_STRATA, _ROWS_A_STRATUM = 16, 25
 _HEAVY = 8.0  # the kurtosis from which ranks are learned; the normal distribution's is 3
 _TRIMMED_ROWS, _TRIMMED_SHARE = 2.5, 0.001  # at each end; these count as the next value in
 _LEAST_SLOPE = 0.01  # in the labels' standard deviations for one of the outputs', even if misled
-_KNOTS = 201
+_KNOTS, _POWERS = 201, np.linspace(0.5, 1.5, 21)
 _FAR = 1e4  # standard deviations
 
 Curve = tuple[np.ndarray, np.ndarray]  # the places and heights of a line that is level beyond them
@@ -78,19 +78,11 @@ class Measurement(Question):
 
     def fitted(self, labels: np.ndarray, outputs: np.ndarray) -> "Measurement":
         assert self.scale is not None
-        values, (places, heights) = self.values(labels), self.scale
-        centre, spread = outputs.mean(), max(outputs.std(), 1e-6)
+        values, centre, spread = self.values(labels), outputs.mean(), max(outputs.std(), 1e-6)
         standard = (outputs[:, 0] - centre) / spread
-        slope = max(np.mean(standard * values), _LEAST_SLOPE)
-        if self.by_ranks:  # Duan's (1983) smearing: the mean over the errors that there are
-            at = np.linspace(-8, 8, _KNOTS)
-            errors = np.quantile(values - slope * standard, (np.arange(_KNOTS) + 0.5) / _KNOTS)
-            means = (
-                np.interp(slope * at[:, None] + errors, heights, places).mean(axis=1) - places[0]
-            )
-            means += 1e-6 * means.max() * np.linspace(0, 1, _KNOTS)  # no level stretch, so no ties
-            excess = labels.clip(places[0], places[-1]).mean() - places[0]
-            means = places[0] + means * excess / np.interp(standard, at, means).mean()
+        slope = max(float(np.mean(standard * values)), _LEAST_SLOPE)
+        if self.by_ranks:
+            at, means = _smeared(labels, values, standard, slope, self.scale)
         else:
             at = np.array([-_FAR, _FAR])
             means = labels.mean() + labels.std() * slope * at
@@ -189,3 +181,21 @@ def _normal_scores(labels: np.ndarray) -> Curve | None:
     density = np.exp(-(scores**2) / 2)
     heights = np.bincount(tie, scores * density) / np.bincount(tie, density)
     return (places, heights) if len(places) > 1 else None
+
+
+def _smeared(
+    labels: np.ndarray, values: np.ndarray, outputs: np.ndarray, slope: float, scale: Curve
+) -> Curve:
+    """From standardised outputs to the mean label, over the errors that there are (Duan 1983).
+
+    That takes the errors to be alike for all outputs. A power corrects for it, and is chosen by
+    the Poisson likelihood, which a few large labels sway less than they would the squared error.
+    """
+    (places, heights), at = scale, np.linspace(-8, 8, _KNOTS)
+    errors = np.quantile(values - slope * outputs, (np.arange(_KNOTS) + 0.5) / _KNOTS)
+    means = np.interp(slope * at[:, None] + errors, heights, places - places[0]).mean(axis=1)
+    means = means / (means.max() or 1) + np.linspace(1e-6, 2e-6, _KNOTS)  # so that no scores tie
+    excess = labels.clip(places[0], places[-1]) - places[0]
+    curves = [each / np.interp(outputs, at, each).mean() for each in means ** _POWERS[:, None]]
+    best = max(curves, key=lambda each: (excess * np.log(np.interp(outputs, at, each))).sum())
+    return at, places[0] + excess.mean() * best

@@ -127,7 +127,10 @@ class Several(Target):
         return " ".join(f"Taken as {kind}: {', '.join(titles)}." for kind, titles in kinds.items())
 
     def rule(self) -> str:
-        return "\n".join(f"{title}: {own.rule()}" for title, own in self.questions.items())
+        named = self.questions.items()
+        rules = [f"{title}: {own.rule()}" for title, own in named if not own.regression]
+        units = ["A measurement's score is its predicted value."] * (len(rules) < len(named))
+        return "\n".join(units + rules)
 
     @property
     def effect_name(self) -> str:

@@ -36,7 +36,9 @@ def united(files: Sequence[Examples]) -> Examples:
     labels = np.zeros((len(kept), len(files)), bool)
     for number in range(len(files)):
         own = file == number
-        labels[:, number] = _overlapping(starts[kept], ends[kept], starts[own], ends[own])
+        labels[:, number] = _overlapping(
+            np.array([starts, ends])[:, kept], np.array([starts, ends])[:, own]
+        )
     labels[row_of_peak, file] = True
     sizes = np.bincount(row_of_peak)
     middles = np.bincount(row_of_peak, centres).astype(np.int64) // sizes
@@ -49,24 +51,26 @@ def united(files: Sequence[Examples]) -> Examples:
 
 
 def overlaps(rows: Examples) -> dict[str, int]:
-    """The negatives that overlap a positive, and the rows that are positive for several targets."""
+    """How many negatives and positives overlap, and rows are positive for several targets."""
     hits, asked = np.zeros((2, len(rows)), np.int64)
     for target, own, labels in rows.target.each(rows.labels):
         if target.positive:
             hits[own], asked[own] = hits[own] + (labels == target.positive), 1
-    found = {"overlapping": 0, "shared": int((hits > 1).sum())}
+    found = {"overlapping": 0, "overlapped": 0, "shared": int((hits > 1).sum())}
     if rows.places.shape[1] == 1:
         peaks = rows.places[:, 0]
         offsets = peaks.chromosomes()[1] * _CHROMOSOME
         bounds = np.array([offsets + peaks.start, offsets + peaks.end])
-        sides = (bounds[:, own & peaks.known] for own in (asked > hits, hits > 0))
-        found["overlapping"] = int(_overlapping(*next(sides), *next(sides)).sum())
+        counted = peaks.known & (rows.groups < 0)  # a shuffle has its original's place and group
+        negatives, positives = (bounds[:, own & counted] for own in (asked > hits, hits > 0))
+        found["overlapping"] = int(_overlapping(negatives, positives).sum())
+        found["overlapped"] = int(_overlapping(positives, negatives).sum())
     return found
 
 
-def _overlapping(
-    starts: np.ndarray, ends: np.ndarray, other_starts: np.ndarray, other_ends: np.ndarray
-) -> np.ndarray:
-    """Which stretches overlap one of the others: more of those have begun than have ended."""
-    begun = np.searchsorted(np.sort(other_starts), ends)
-    return np.asarray(begun > np.searchsorted(np.sort(other_ends), starts, "right"))
+def _overlapping(bounds: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Of starts and ends: which overlap one of the others. More of those have begun than ended."""
+    starts, ends = np.sort(others, axis=1)
+    return np.asarray(
+        np.searchsorted(starts, bounds[1]) > np.searchsorted(ends, bounds[0], "right")
+    )

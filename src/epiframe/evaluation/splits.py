@@ -186,7 +186,8 @@ class _Planner:
                 text = f"a random {held.mean():.0%} of the rows" if unit_name == "rows" else text
                 return Plan([Fold(rows[~held], rows[held])], rows[~held], groups, text)
             folds = self._most_folds(units) if unit_name == "chromosomes" else FALLBACK_FOLDS
-            reason = " (one hold-out would test too few rows of a class)"
+            whose = " of a class" * (self.dataset.target.task == "classification")
+            reason = f" (one hold-out would test too few rows{whose})"
         counts = self._units_by_class(units)
         if counts.min() < folds:
             remedy = "Add rows, check that class's label for a slip, or set a smaller split.folds."

@@ -22,20 +22,25 @@ def fit_with(estimator: Any, X: Any, y: np.ndarray, extras: Mapping[str, Any]) -
     return Regressor(estimator) if _only_regresses(estimator) else estimator
 
 
+def serves(estimator: Any, regression: bool) -> bool:
+    if _only_regresses(estimator):
+        return regression
+    return not regression or bool(named_by(estimator.fit, {"regression": True}))
+
+
 def require_suited(name: str, estimator: Any, regression: bool) -> None:
-    if regression and not (
-        _only_regresses(estimator) or named_by(estimator.fit, {"regression": 0})
-    ):
+    if serves(estimator, regression):
+        return
+    if regression:
         raise EpiframeError(
             f"{name} predicts classes only, and the labels are measurements. Choose a built-in one "
             "or a scikit-learn regressor. If the numbers are classes, set "
             "dataset.task=classification."
         )
-    if not regression and _only_regresses(estimator):
-        raise EpiframeError(
-            f"{name} predicts measurements only, and the labels are classes. Choose a classifier. "
-            "If the labels are measurements, set dataset.task=regression."
-        )
+    raise EpiframeError(
+        f"{name} predicts measurements only, and the labels are classes. Choose a classifier. "
+        "If the labels are measurements, set dataset.task=regression."
+    )
 
 
 def _only_regresses(estimator: Any) -> bool:

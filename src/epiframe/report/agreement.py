@@ -9,6 +9,7 @@ from epiframe.report import charts
 from epiframe.report.page import Figure
 
 _MOST_DOTS, _BINS, _LEAST_IN_BIN = 2000, 10, 20
+_SMALL = 0.02  # a range that the axes cannot show
 _FAR = 6  # the range, in spreads of the middle 80%, from which a few rows would fill a chart
 
 
@@ -26,6 +27,9 @@ def agreement(model: Predictions, scores: Mapping[str, float], heading: str) -> 
         dots, means = (np.sign(each) * np.log10(1 + np.abs(each) / unit) for each in (dots, means))
         name = f"log10(1 + {name}{f' / {unit:g}' * int(unit != 1)})"
         caption += " The axes are logarithmic, as the values have heavy tails."
+    elif 0 < np.ptp(measured) < _SMALL:
+        unit = 10 ** np.floor(np.log10(np.ptp(measured)))
+        dots, means, name = dots / unit, means / unit, f"{name} / {unit:g}"
     span, line = np.array([dots[0].min(), dots[0].max()]), "mean of rows with like predictions"
     fit = f"Pearson r {scores['pearson']:.3f}, Spearman {scores['spearman']:.3f}"
     series = {line: tuple(means), "perfect": (span, span)}

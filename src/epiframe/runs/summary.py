@@ -156,9 +156,9 @@ def _notes(facts: dict[str, Any], recipe: Recipe, target: Target) -> list[str]:
         and "The DNA is a meaningless decoy: a score well above chance measures leakage.",
         rows["skipped"] and f"Skipped {rows['skipped']:,} rows that {SKIPPED}.",
         rows["overlapping"]
-        and f"{rows['overlapping']:,} negatives overlap a positive in the genome, and so are hard "
-        "to tell from it. To learn two sets of peaks that share some, name each as a target: "
-        "'dataset.positive={A:a.bed,B:b.bed}'.",
+        and f"{rows['overlapping']:,} negatives overlap {rows['overlapped']:,} positives in the "
+        "genome, and are hard to tell from them. To learn two sets of peaks that share some, name "
+        "each as a target: 'dataset.positive={A:a.bed,B:b.bed}'.",
         rows["shared"] and f"Rows that are positive for more than one target: {rows['shared']:,}.",
         rows["repeated"] and f"Rows that repeat an earlier row: {rows['repeated']:,}.",
         rows["conflicting"] and f"Sequences under more than one label: {rows['conflicting']:,}.",

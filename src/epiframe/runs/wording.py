@@ -87,8 +87,15 @@ def score_table(
 def side_by_side(rows: Mapping[str, Mapping[str, Any]]) -> list[list[Any]]:
     """The headings of the metrics that these have, and a row for each."""
     names = [name for name in HEADINGS if any(name in scores for scores in rows.values())]
-    body = ([title, *map(scores.get, names)] for title, scores in rows.items())
+    body = (
+        [title, *(_shown(name, own.get(name)) for name in names)] for title, own in rows.items()
+    )
     return [["", *map(HEADINGS.get, names)], *body]
+
+
+def _shown(metric: str, value: Any) -> Any:
+    """An error has the label's units, and so may be of any size."""
+    return f"{value:.3g}" if metric == "rmse" and value and value < 0.1 else value
 
 
 def control_table(subject: str, section: Mapping[str, Any], metric: str) -> list[list[str]]:
