@@ -16,6 +16,8 @@ from sklearn.preprocessing import StandardScaler
 from support import random_dna
 
 from epiframe import encoders, threads
+from epiframe.core.examples import Examples
+from epiframe.core.rows import Row
 from epiframe.encoders import (
     CKSNAP,
     DPCP,
@@ -26,6 +28,7 @@ from epiframe.encoders import (
     PseKNC,
     PseKNC1,
     Subsequence,
+    features,
 )
 from epiframe.errors import EpiframeError
 
@@ -190,3 +193,18 @@ def test_the_svm_s_smaller_equivalent_keeps_all_distances(encoder):
     smaller, whole = (each.fit_transform(sequences) for each in (encoder.for_distances(), encoder))
     assert smaller.shape[1] <= 64
     np.testing.assert_allclose(pdist(smaller), pdist(whole), rtol=1e-5)
+
+
+def test_counts_too_large_to_keep_are_held_only_once(monkeypatch):
+    monkeypatch.setattr(features, "_KEPT_BYTES", 1000)
+    rng, kmer = np.random.default_rng(0), Kmer(k=5)
+    sequences = [random_dna(rng, 30) for _ in range(8000)]
+    sequences = [*sequences[:5], *sequences]
+    rows = Examples.from_rows([Row(str(i), (own,)) for i, own in enumerate(sequences)])
+    expected = kmer.transform(sequences)
+    tracemalloc.start()
+    with threads.limit(1):
+        found = features.Features(rows, False, [kmer]).matrix([kmer], rows[::-1])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(found, expected[::-1]) and peak < 1.5 * found.nbytes

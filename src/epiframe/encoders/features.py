@@ -13,6 +13,7 @@ from epiframe.cache import Cache
 from epiframe.core.examples import Examples
 from epiframe.core.protocols import (
     Aligned,
+    EncodesCounts,
     Joins,
     LeavesOwnLabelOut,
     PoolsStrands,
@@ -128,7 +129,8 @@ class Features:
                 width = width_of(encoder)
                 require_memory(len(self.dataset), width * self.dataset.n_parts, _WORKING_COPIES)
                 size = 4 * width * sum(map(len, self._distinct))
-                if size <= self._room or not (chosen or self._kept):
+                is_first_slow = not (chosen or self._kept or offers(encoder, EncodesCounts))
+                if size <= self._room or is_first_slow:
                     chosen[key] = encoder
                     self._room -= size
         by_part = [
@@ -151,12 +153,15 @@ class Features:
             return dense(encoders[0].transform(rows))
         self._keep(encoders[:1])
         tables = None if _needs_fit(encoders[0]) else self._kept.get(encoder_key(encoders[0]))
-        sources = []
+        sources: list[tuple[np.ndarray, np.ndarray | slice]] = []
         for part, (encoder, indices) in enumerate(zip(encoders, rows.parts.T, strict=True)):
             if tables:
                 sources.append((tables[part], np.searchsorted(self._distinct[part], indices)))
+                continue
+            distinct, inverse = np.unique(indices, return_inverse=True)
+            if len(distinct) > 0.9 * len(indices):  # a few repeats cost less than a second matrix
+                sources.append((self._encode([encoder], indices, rows)[0], slice(None)))
             else:
-                distinct, inverse = np.unique(indices, return_inverse=True)
                 sources.append((self._encode([encoder], distinct, rows)[0], inverse))
         require_memory(len(rows), sum(table.shape[1] for table, _ in sources))
         blocks = [table[order] for table, order in sources]
