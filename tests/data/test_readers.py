@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import read_rows, write_fasta
 
 from epiframe.core.places import Place, parse_place
+from epiframe.data import reader
 from epiframe.data.load import load
 from epiframe.errors import EpiframeError
 
@@ -87,12 +88,27 @@ def test_bad_fasta(content, message):
 
 
 @pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("chr1\tNA\t1200\nchr1\t2000\t2200\n", "line 1: .* is no BED line"),
+        ("585\tchr1\t1000\t1200\ta\n585\tchr1\t2000\t2200\tc\n", "has no column 'sequence'"),
+    ],
+)
+def test_a_short_word_among_coordinates_is_not_dna(content, message):
+    Path("a.txt").write_text(content)
+    with pytest.raises(EpiframeError, match=message):
+        list(reader.read("a.txt").rows)
+
+
+@pytest.mark.parametrize(
     "labels",
     [
         "1\n0\n0",
         "label\r\nyes\r\nno\r\n\r\nno\r\n",
         "c 0\na 1\nb 0\n",
         "id,label\n>b,0\na,1\nc,0\n",
+        "Label;ID\n0;b\n1;a\n0;c\n",
+        'My screen\n\nname\tlabel\tnote\nc\t0\t"weak, 1"\na\t1\t\nb\t0\t1\n',
     ],
 )
 def test_a_file_of_labels(labels):

@@ -4,7 +4,7 @@ import re
 
 from epiframe import progress
 from epiframe.core.alphabet import LETTERS
-from epiframe.core.labels import yes_or_no
+from epiframe.core.labels import is_missing, yes_or_no
 from epiframe.data.delimited.layout import Layout
 from epiframe.data.delimited.splitting import Line
 from epiframe.data.delimited.values import number
@@ -26,8 +26,12 @@ def is_dna(cell: str, least: int = 1) -> bool:
 
 def layout(line: Line, request: Request) -> Layout | None:
     cells = line.cells
-    dna = [i for i, cell in enumerate(cells) if is_dna(cell) and cell.strip("-")]
-    if len(dna) > 1:
+    dna = [
+        i
+        for i, cell in enumerate(cells)
+        if is_dna(cell) and cell.strip("-") and not is_missing(cell)
+    ]
+    if len(dna) > 1 or len(cells) > 3:
         dna = [i for i in dna if len(cells[i]) >= _LEAST_BASES]
     if not 1 <= len(dna) <= 2 or (line.delimiter == " " and len(cells) > 4):
         return None

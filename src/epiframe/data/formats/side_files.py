@@ -10,6 +10,7 @@ from epiframe.core.examples import Examples
 from epiframe.core.labels import is_missing
 from epiframe.core.places import Places
 from epiframe.core.texts import objects, repeated
+from epiframe.data.cells import NoHeaderError, read_cells
 from epiframe.data.delimited.values import number
 from epiframe.data.opening import File, open_text
 from epiframe.errors import EpiframeError
@@ -18,7 +19,7 @@ _ID_AND_LABEL = re.compile(r"(.*?)\s*[\t,;]\s*([^\t,;]+)|(\S+)\s+(.+)")
 
 
 def with_labels(batches: Iterator[Examples], path: File, labels: File) -> Iterator[Examples]:
-    """`labels` has one label a line, or an id and a label.
+    """`labels` has one label a line, or an id and a label, or is a table with those columns.
 
     A row whose label is text among numbers will be named with that line too.
     """
@@ -26,11 +27,13 @@ def with_labels(batches: Iterator[Examples], path: File, labels: File) -> Iterat
         stripped = [line.strip(" \t\n,;").replace('"', "") for line in file]
     if (lines := [*filter(None, stripped)]) and _is_header(lines[0], lines[1:21]):
         del lines[0]
-    if matches := [
+    if pairs := _under_header(labels):
+        batches = iter([rows := Examples.concatenate(list(batches))])
+        lines = _labels_by_id(rows, pairs, labels)
+    elif matches := [
         m for line in lines if not line.isalnum() and (m := _ID_AND_LABEL.fullmatch(line))
     ]:
-        rows = Examples.concatenate(list(batches))
-        batches = iter([rows])
+        batches = iter([rows := Examples.concatenate(list(batches))])
         pairs = [((m[1] or m[3] or "").lstrip(">"), m[2] or m[4]) for m in matches]
         if len(pairs) == len(lines) and {name for name, _ in pairs} & set(rows.ids):
             lines = _labels_by_id(rows, pairs, labels)
@@ -57,6 +60,21 @@ def with_labels(batches: Iterator[Examples], path: File, labels: File) -> Iterat
             f"{path} has {count:,} sequences, but {labels} has {len(lines):,} labels. "
             "Give one label for each sequence, in the same order."
         )
+
+
+def _under_header(labels: File) -> list[tuple[str, str]]:
+    """Each row's id and label, if a header names those columns."""
+
+    def columns(cells: list[str]) -> tuple[int, int] | None:
+        names = [cell.strip().casefold() for cell in cells]
+        ids = [names.index(name) for name in ("id", "name") if name in names]
+        return (ids[0], names.index("label")) if ids and "label" in names else None
+
+    try:
+        rows = read_cells(labels, columns)
+    except NoHeaderError:
+        return []
+    return [(cells[id_].lstrip(">"), cells[label]) for (id_, label), _, cells in rows]
 
 
 def _last_cell(line: str) -> str:
