@@ -76,7 +76,7 @@ def test_scores_are_those_of_the_definition(seed):
     rng = np.random.default_rng(seed)
     matrices = [rng.dirichlet([0.4] * 4, n) for n in rng.integers(1, 11, rng.integers(1, 20))]
     texts = [random_dna(rng, n, unknown=0.05) for n in rng.integers(1, 25, 3)]
-    expected, best = {}, np.zeros((3, len(matrices)))
+    expected, best, inner = {}, *np.zeros((2, 3, len(matrices)))
     for motif, row, start, reverse in np.ndindex(len(matrices), 3, 25, 2):
         site = texts[row][start : start + len(matrices[motif])]
         if len(site) == len(matrices[motif]) and "N" not in site:
@@ -84,9 +84,12 @@ def test_scores_are_those_of_the_definition(seed):
             shares = np.array([matrices[motif][at, "ACGT".index(base)] for at, base in letters])
             bits = np.log2((shares + 0.01) / 1.04 / 0.25).sum()
             best[row, motif] = max(best[row, motif], bits)
+            if start + len(site) > 5 and start < len(texts[row]) - 5:
+                inner[row, motif] = max(inner[row, motif], bits)
             expected |= {(motif, row, start, reverse): bits} if bits >= 1.2345 else {}
     scanner = Scanner(matrices)
     np.testing.assert_allclose(scanner.best(Sequences.of(texts)), best, atol=1e-4)
+    np.testing.assert_allclose(scanner.best(Sequences.of(texts), margins=5), inner, atol=1e-4)
     *places, bits = scanner.sites(Sequences.of(texts), 1.2345)
     assert dict(zip(zip(*places, strict=True), bits, strict=True)) == pytest.approx(expected, 1e-4)
 

@@ -269,7 +269,7 @@ def test_random_changes_have_even_percentiles_whatever_else_is_asked(folder, mod
     found = epiframe.variant_effects(model, table, folder / "genome.fa")
     np.testing.assert_allclose(found.percentile.quantile([0.1, 0.5, 0.9]), [10, 50, 90], atol=6)
     assert (found.motif != "").mean() < 0.15
-    top = found.percentile.nlargest(2).index
+    top = found.percentile.nlargest(40).index
     alone = epiframe.variant_effects(model, table.loc[top], folder / "genome.fa")
     assert (
         alone[["percentile", "motif"]].values.tolist()

@@ -42,7 +42,8 @@ if TYPE_CHECKING:
 # order of the lines.
 _LOOKUP_ALLELES, _LOOKUP_BASES = 1 << 16, 1 << 24
 _RANDOM_WINDOWS, _NEAR_MIDDLE = 250, np.array([-15, -5, 5, 15])
-_NAMED_FROM = 80  # the percentile; under it, the model hardly minds whatever site may be there
+# Percentiles: from which a variant's motif is sought, and which a whole site's effect must pass.
+_NAMED_FROM, _LARGE, _NAMED_AT_ONCE = 80, 95, 2048
 
 
 def variant_effects(model: Model, vcf: Any, genome: File, **options: Any) -> "pd.DataFrame":
@@ -102,7 +103,8 @@ class VariantScorer:
         if (library, taxon) != (None, TAXA[0]):
             known()  # for its errors
         background, self._usual = self._random_changes()
-        self._namer = VariantNamer(model, known, background, len(self._before))
+        large = self._usual[len(self._usual) * _LARGE // 100 :][:1]
+        self._namer = VariantNamer(model, known, background, len(self._before), large)
 
     def _random_changes(self) -> tuple[Examples, np.ndarray]:
         """Windows from all over the genome, and changes x outputs of sorted sizes of effects.
@@ -209,7 +211,8 @@ class VariantScorer:
         percentiles = (100 * smaller / (len(usual) or np.nan)).round(1)
         columns = dict(zip(shown_columns(model, "percentile"), percentiles.tolist(), strict=True))
         names, kinds = repeated("", len(alleles)), repeated("", len(alleles))
-        if len(at := np.flatnonzero(percentiles.max(axis=0) >= _NAMED_FROM)):
+        notable = np.flatnonzero(percentiles.max(axis=0) >= _NAMED_FROM)
+        for at in (notable[n : n + _NAMED_AT_ONCE] for n in range(0, len(notable), _NAMED_AT_ONCE)):
             longest = np.array([*map(max, map(len, alleles.ref[at]), map(len, alleles.alt[at]))])
             margins = (self._width - longest - 1).clip(0) // 2
             names[at], kinds[at] = self._namer.names(

@@ -12,7 +12,7 @@ import numpy as np
 from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.sequences import Sequences
 from epiframe.jit import kernel
-from epiframe.lanes import LANES, larger, load, spread, store
+from epiframe.lanes import LANES, if_above, larger, load, spread, store
 
 SITE_BITS = 9.0  # from which a match is a site; by chance, under one in 512 positions has as many
 _PSEUDOCOUNT = 0.01  # a share, so that counts and probabilities give the same scores
@@ -46,27 +46,25 @@ class Scanner:
         # The last row adds nothing, and fills the places past a motif's end.
         bits = np.pad(np.c_[bits, np.full(len(bits), _NEVER)], ((0, 1), (0, 0))).astype(np.float32)
         order = np.argsort(self.lengths, kind="stable")
-        self._blocks: list[tuple[np.ndarray, np.ndarray]] = []
+        self._blocks: list[tuple[np.ndarray, ...]] = []
         for motifs in np.split(order, range(LANES, len(order), LANES)):
             lanes = np.resize(motifs, LANES)
             at = np.arange(-(-self.lengths[motifs[-1]] // 3) * 3)[:, None]
             each = bits[np.where(at < self.lengths[lanes], firsts[lanes] + at, -1)].swapaxes(1, 2)
             table = each[::3, :, None, None] + each[1::3, None, :, None] + each[2::3, None, None]
-            self._blocks.append((motifs, np.ascontiguousarray(table.reshape(-1, 125, LANES))))
+            table = np.ascontiguousarray(table.reshape(-1, 125, LANES))
+            self._blocks.append((motifs, self.lengths[lanes].astype(np.float32), table))
 
     def best(self, sequences: Sequences, margins: Any = 0) -> np.ndarray:
-        """Sequences x motifs: the best score, or 0.
-
-        Sites that lie within the margin at either end may be passed over.
-        """
+        """Sequences x motifs: the best score, or 0, of sites that do not lie within a margin."""
         words, firsts = self._text(sequences)
         margins = np.tile(np.broadcast_to(margins, len(sequences)), 2)
         stops = firsts + np.tile(sequences.lengths, 2) - margins
         found = np.empty((len(self.lengths), len(sequences)), np.float32)
-        for motifs, table in self._blocks:
+        for motifs, lengths, table in self._blocks:
             starts = firsts + np.maximum(margins - self.lengths[motifs[-1]] + 1, 0)
-            strands = _best(table, words, starts, stops).reshape(2, -1, LANES)
-            found[motifs] = np.maximum(*strands).T[: len(motifs)]
+            best = _best(table, lengths, words, starts, firsts + margins, stops)
+            found[motifs] = np.maximum(*best.reshape(2, -1, LANES)).T[: len(motifs)]
         return found.T
 
     def sites(self, sequences: Sequences, least: Any) -> Sites:
@@ -84,8 +82,8 @@ class Scanner:
         end = len(words) - self.lengths.max()
         for first in range(0, end, _POSITIONS_AT_ONCE):
             at = np.arange(first, min(first + _POSITIONS_AT_ONCE, end))
-            for motifs, table in self._blocks:
-                scores = _best(table, words, at, at + 1)[:, : len(motifs)]
+            for motifs, lengths, table in self._blocks:
+                scores = _best(table, lengths, words, at, at, at + 1)[:, : len(motifs)]
                 places, lanes = np.divmod(np.flatnonzero(scores >= least[motifs]), len(motifs))
                 yield motifs[lanes], at[places], scores[places, lanes]
 
@@ -103,9 +101,14 @@ class Scanner:
 
 @kernel()
 def _best(
-    table: np.ndarray, words: np.ndarray, starts: np.ndarray, stops: np.ndarray
+    table: np.ndarray,
+    lengths: np.ndarray,
+    words: np.ndarray,
+    starts: np.ndarray,
+    inners: np.ndarray,
+    stops: np.ndarray,
 ) -> np.ndarray:
-    """Spans x lanes: the best score of the sites that start in each span, or 0."""
+    """Spans x lanes: the best score, or 0, of sites that start in it and reach its inner start."""
     found = np.empty((len(starts), LANES), np.float32)
     for span in range(len(starts)):
         top = spread(0.0)
@@ -113,6 +116,8 @@ def _best(
             total = spread(0.0)
             for look_up in range(len(table)):
                 total = total + load(table, (look_up, words[np.uint64(at + 3 * look_up)], 0))
+            if at < inners[span]:
+                total = if_above(load(lengths, (0,)), spread(float(inners[span] - at)), total, top)
             top = larger(total, top)
         store(found, (span, 0), top)
     return found
