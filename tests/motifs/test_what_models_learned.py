@@ -268,7 +268,10 @@ def test_random_changes_have_even_percentiles_whatever_else_is_asked(folder, mod
     table = changes_at(range(100, len(CHROM) - 100, 71))
     found = epiframe.variant_effects(model, table, folder / "genome.fa")
     np.testing.assert_allclose(found.percentile.quantile([0.1, 0.5, 0.9]), [10, 50, 90], atol=6)
-    assert (found.motif != "").mean() < 0.15
+    rows, offsets = np.divmod(found.pos[found.motif_change == "broken"].to_numpy() - 1, WIDTH)
+    into = offsets[:, None] - STARTS[rows]
+    is_planted = (STARTS[rows] >= 0) & (into >= 0) & (into < [*map(len, matrices())])
+    assert len(rows) > 100 and is_planted.any(axis=1).mean() > 0.6  # of all bases, a sixth are
     top = found.percentile.nlargest(40).index
     alone = epiframe.variant_effects(model, table.loc[top], folder / "genome.fa")
     assert (
