@@ -429,3 +429,19 @@ def test_a_gwas_table_scores_as_its_vcf(model, genome):
     vcf, gwas = (epiframe.variant_effects(epiframe.load(model), file, genome) for file in files)
     pd.testing.assert_frame_equal(gwas[vcf.columns[1:]], vcf[vcf.columns[1:]])
     assert ([*gwas.effect_allele], [*gwas.beta]) == ([ref], ["0.10"])
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("chrom start end label\nchr1 2000 2001 1\nchr1 4000 4001 0\n", (CHROM[1850:2150],)),
+        (
+            "chrom chromStart chromEnd chrTSS startTSS endTSS label\n"
+            "chr1 1900 2100 chr1 6000 6001 1\nchr1 3900 4100 chr1 7000 7001 0\n",
+            (CHROM[500:3500], CHROM[5000:7000]),
+        ),
+    ],
+    ids=["summits", "start sites"],
+)
+def test_a_table_of_single_bases_gets_the_dna_around_them(genome, table, expected):
+    assert load("table", {"path": write(table), "genome": genome})[0].rows[0].sequences == expected

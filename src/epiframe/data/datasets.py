@@ -73,7 +73,7 @@ def table(
     chosen = _given(sequence=sequence, enhancer=enhancer, promoter=promoter, id=id, group=group)
     request = Request(True, chosen, numbers=listed(columns), sheet=sheet, count_from=count_from)
     request = _with_label(request, label)
-    return _remembering(Source(read(path, request).rows), request)
+    return _remembering(read(path, request), request)
 
 
 def bed(

@@ -19,7 +19,7 @@ from epiframe.data.delimited.values import is_place, positions
 from epiframe.data.formats import bed, bedpe, regions
 from epiframe.data.formats.plain import is_dna
 from epiframe.data.request import Request
-from epiframe.data.source import BED_WINDOW
+from epiframe.data.source import BED_WINDOW, PAIR_WINDOW
 from epiframe.errors import EpiframeError, Remedy, suggest
 
 
@@ -59,6 +59,8 @@ def read(line: Line, request: Request) -> tuple[Layout, Iterator[Grid]]:
         layout = _as_peaks(layout, header, first, request)
     elif header.column(MIDPOINTS) is not None:
         layout = replace(layout, finish=bedpe.binned(first, layout))
+    if not (layout.sequences or layout.finish) and _has_points(layout, first):
+        layout = replace(layout, window=BED_WINDOW if len(layout.places) == 1 else PAIR_WINDOW)
     layout = named(layout, header, request, line.delimiter)
     is_text = layout.label is not None and cells[layout.label] in line.text.text_columns
     return replace(layout, verbatim_label=is_text), chain([first], grids)
@@ -93,6 +95,12 @@ def named(layout: Layout, header: Header, request: Request, delimiter: str) -> L
         others=other_columns(header, layout.used),
         decimal_comma=delimiter == ";",
     )
+
+
+def _has_points(layout: Layout, first: Grid) -> bool:
+    """Single bases, such as start sites, stand for the DNA around them."""
+    parts = (layout.place(first, columns) for columns in layout.places)
+    return any((part.end - part.start).max() == 1 for part in parts)
 
 
 def _target(header: Header, name: str) -> int:
