@@ -202,7 +202,7 @@ def _find(text: Text, request: Request) -> Callable[[], Source] | None:
 def _records(rows: Rows, text: Text, request: Request, placed: bool) -> Source:
     refuse_columns(text.name, request)
 
-    def finished() -> Iterator[Examples]:
+    def checked() -> Iterator[Examples]:
         for batch in as_examples(rows):
             if request.labelled and (unlabelled := np.equal(batch.label_texts, None)).any():  # type: ignore[call-overload]
                 raise EpiframeError(
@@ -216,7 +216,7 @@ def _records(rows: Rows, text: Text, request: Request, placed: bool) -> Source:
                 batch = replace(batch, places=replace(batch.places, start=start.clip(0)))
             yield batch
 
-    return Source(finished(), window=BED_WINDOW if placed else None)
+    return Source(checked(), window=BED_WINDOW if placed else None)
 
 
 def _positional(layout: Layout, line: Line, request: Request) -> Source:

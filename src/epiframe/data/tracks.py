@@ -39,19 +39,19 @@ def named_tracks(tracks: Tracks) -> dict[str, File]:
     return named
 
 
-class Track(NamedTuple):
+class TrackMeans(NamedTuple):
     chromosomes: Chromosomes
     means: np.ndarray  # over the bases that have a value; 0 where none has
 
 
-def read_track(path: File, elements: Places) -> Track:
+def read_track(path: File, elements: Places) -> TrackMeans:
     is_bigwig = starts_with(path, b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
     order = np.lexsort((elements.start, elements.chromosomes()[1]))
     chromosomes, means = (_bigwig if is_bigwig else _bedgraph)(path, elements[order])
-    return Track(chromosomes, means[np.argsort(order)])
+    return TrackMeans(chromosomes, means[np.argsort(order)])
 
 
-def _bigwig(path: File, elements: Places) -> Track:
+def _bigwig(path: File, elements: Places) -> TrackMeans:
     import pybigtools
 
     # An open file, since pybigtools would go by a name's ending, and fetch one that is a URL.
@@ -73,10 +73,10 @@ def _bigwig(path: File, elements: Places) -> Track:
             raise EpiframeError(
                 f"{path} is truncated or damaged ({error}). Copy or download it again."
             ) from None
-    return Track(known, np.nan_to_num(means, posinf=0, neginf=0))
+    return TrackMeans(known, np.nan_to_num(means, posinf=0, neginf=0))
 
 
-def _bedgraph(path: File, elements: Places) -> Track:
+def _bedgraph(path: File, elements: Places) -> TrackMeans:
     text = open_plain(path)
     line = next((each for each in readings(text) if values.is_place(each.cells)), None)
     if line is None or len(line.cells) != 4:
@@ -97,7 +97,7 @@ def _bedgraph(path: File, elements: Places) -> Track:
         heights = values.numbers(grid, 3, "value", decimal_comma=False)
         _add(origins + steps.start, origins + steps.end, heights, starts, ends, reach, totals)
     known = Chromosomes(str(path), dict.fromkeys(seen, ENDLESS))
-    return Track(known, totals[0] / np.maximum(totals[1], 1))
+    return TrackMeans(known, totals[0] / np.maximum(totals[1], 1))
 
 
 @kernel()

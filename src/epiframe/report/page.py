@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from epiframe.report import charts
 from epiframe.report.svg import Canvas
-from epiframe.runs.heat_map import Grid
+from epiframe.runs.heat_map import HeatMap
 from epiframe.runs.wording import HEADINGS, cell
 from epiframe.tables import text_output
 
@@ -61,7 +61,7 @@ class Section(NamedTuple):
     verdict: str = ""
 
 
-def grid_figure(grid: Grid, metric: str) -> Figure:
+def grid_figure(grid: HeatMap, metric: str) -> Figure:
     scores = np.array([row[1:] for row in grid.rows()], float)
     best = np.nanmax(scores)
     shades = 1 - (best - scores) / max(best - np.nanmin(scores), _LEAST_SPAN)

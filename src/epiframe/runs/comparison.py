@@ -8,7 +8,7 @@ from typing import Any
 from epiframe.core.metrics import AGREEMENT, RANKING
 from epiframe.errors import EpiframeError
 from epiframe.runs import wording
-from epiframe.runs.heat_map import Grid, grids
+from epiframe.runs.heat_map import HeatMap, grids
 from epiframe.runs.read_folder import Run
 from epiframe.runs.stored_target import target_of
 from epiframe.runs.wording import HEADINGS
@@ -22,7 +22,7 @@ class League:
 
     title: str
     rows: list[dict[str, Any]]  # as in the table file; None stands for what a run cannot give
-    grids: list[Grid]
+    grids: list[HeatMap]
     notes: list[str]
     metric: str
     home: Path  # the folder that holds all of the runs

@@ -8,7 +8,7 @@ from epiframe.core.target import layer_title
 
 
 @dataclass(frozen=True)
-class Grid:
+class HeatMap:
     layer: str  # its title; empty where there is only one
     scores: dict[tuple[str, str], float]
 
@@ -25,7 +25,7 @@ class Grid:
         return [[e, *(self.scores.get((e, each)) for each in self.learners)] for e in self.encoders]
 
 
-def grids(members: Iterable[Mapping[str, Any]], metric: str) -> list[Grid]:
+def grids(members: Iterable[Mapping[str, Any]], metric: str) -> list[HeatMap]:
     """From rows of `members.tsv`: the best validation scores, for each layer with a choice."""
     layers: dict[str, dict[tuple[str, str], float]] = {}
     for member in members:
@@ -35,4 +35,4 @@ def grids(members: Iterable[Mapping[str, Any]], metric: str) -> list[Grid]:
         pair = member["encoder"] or "none", member["learner"]
         score = float(member[f"validation_{metric}"])
         scores[pair] = max(score, scores.get(pair, score))
-    return [Grid(layer, scores) for layer, scores in sorted(layers.items()) if len(scores) > 1]
+    return [HeatMap(layer, scores) for layer, scores in sorted(layers.items()) if len(scores) > 1]

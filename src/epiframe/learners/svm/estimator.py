@@ -13,7 +13,7 @@ from epiframe.learners.svm.points import Features
 from epiframe.learners.svm.prediction import SupportVectors
 from epiframe.learners.svm.rbf import Doubles
 from epiframe.learners.svm.ridge import Ridge
-from epiframe.learners.svm.training import CrossValidator, jackknife, train
+from epiframe.learners.svm.training import SharedKernel, jackknife, train
 from epiframe.learners.svm.training_set import TrainingSet
 
 
@@ -145,12 +145,12 @@ class SVM(Learner):
         folds: ArrayLike,
         sample_weight: ArrayLike | None = None,
         regression: bool = False,
-    ) -> CrossValidator | Ridge:
+    ) -> SharedKernel | Ridge:
         """A function from a list of parameter overrides to their out-of-fold probabilities."""
         if regression:
             rows, values = check_X_y(X, y, dtype=self._floats, order="C")
             return Ridge(rows, values, sample_weight, self.get_params(), np.asarray(folds))
-        return CrossValidator(self._training_set(X, y, sample_weight, folds), self.get_params())
+        return SharedKernel(self._training_set(X, y, sample_weight, folds), self.get_params())
 
     def leave_one_out(
         self,

@@ -67,7 +67,7 @@ def _held_out_values(problem: Problem, solution: Solution) -> Doubles:
     return solution.centred()[problem.held_out]
 
 
-class CrossValidator:
+class SharedKernel:
     """Out-of-fold probabilities of candidate parameters. It keeps the distances between calls."""
 
     def __init__(self, data: TrainingSet, parameters: dict[str, Any]) -> None:
