@@ -160,6 +160,18 @@ def test_a_slow_model_is_given_fewer_rows(model, monkeypatch):
     assert importance[-1, 0] == pytest.approx(odds[0] - odds[1], abs=1e-4)
 
 
+def test_a_blend_s_quick_members_get_further_rows(monkeypatch):
+    members = "pool.members=[{encoder:kmer,model:lr},{model:{name:gkm,l:8,k:6}}]"
+    voting = ["ensemble=voting", "ensemble.select=false", "ensemble.generations=0"]
+    model = trained(1 * (ACTIVITIES[:600] > 0.5), members, *voting, sequences=DNA[:600])
+    rows = examples_of([*DNA[:100]])
+    whole = probing.importances(model, rows, seconds=60)[1].ravel()
+    monkeypatch.setattr("epiframe.apply.probing.time.process_time", itertools.count().__next__)
+    first, further = probing.importances(model, rows, seconds=1)[1].reshape(2, -1)
+    np.testing.assert_allclose(first, whole[: len(first)], atol=1e-5)
+    assert 0.5 < np.corrcoef(further, whole[len(first) :][: len(first)])[0, 1] < 0.99
+
+
 def test_a_library_s_names_stay_text_and_results_are_kept(folder):
     rows = "\n".join("\t".join(map(str, row)) for row in matrices()[2])
     Path("mine.motif").write_text(f">TTGCGCAA\t<b>mine/lab\t6\n{rows}\n")
@@ -201,7 +213,7 @@ def test_the_report_shows_motifs_only_where_they_cost_little(model):
         return motif_page.motif_section(model, examples_of([*NEW]), metrics, Path("a b"), left)[0]
 
     assert len(section(60, 30).figures) == 3
-    for each in (section(5, np.inf), section(60, 1), section(60, 30, wins=False)):
+    for each in (section(5, np.inf), section(60, 0.5), section(60, 30, wins=False)):
         assert not each.figures and "epiframe motifs 'a b" in each.notes[0]
 
 

@@ -48,8 +48,9 @@ def motif_section(
     """The top motifs, where the model beats its controls and they add little to the run's time."""
     if not model.reads_dna:
         return []
-    command = f"epiframe motifs {shlex.quote(str(folder / 'model.skops'))} YOUR_ROWS -o motifs/"
-    seconds = min(_SHARE_OF_RUN * metrics["seconds"]["total"], seconds_left / 2)
+    inputs = "YOUR_ROWS" + " --genome YOUR_GENOME" * (model.provenance.window is not None)
+    command = f"epiframe motifs {shlex.quote(str(folder / 'model.skops'))} {inputs} -o motifs/"
+    seconds = min(_SHARE_OF_RUN * metrics["seconds"]["total"], seconds_left)
     if metrics.get("beats_control") and seconds >= _LEAST_SECONDS:
         rng = np.random.default_rng(model.provenance.seed)
         rows = dataset[rng.permutation(len(dataset))[: MOST_BASES // sum(model.widths) + 1]]
