@@ -151,6 +151,10 @@ def test_a_model_of_composition_alone_gives_none():
     assert "composition" in repr(epiframe.find_motifs(model, [*DNA[:600]]))
 
 
+def test_copies_of_a_row_are_no_pattern(model):
+    assert not len(epiframe.find_motifs(model, [*NEW[:2]] * 100))
+
+
 def test_a_slow_model_is_given_fewer_rows(model, monkeypatch):
     monkeypatch.setattr("epiframe.apply.probing.time.process_time", itertools.count().__next__)
     rows, importance = probing.importances(model, examples_of([*DNA[:500]]), seconds=3)

@@ -59,11 +59,11 @@ def motifs(
     folder = None if str(output) == "-" else output
     with showing_progress(table_on_stdout=folder is None):
         model = load_model(model_path, trust)
-        from epiframe.report.motif_folder import find_motifs
+        from epiframe.report.motif_folder import find_and_write
         from epiframe.tables import write_table
 
-        source = open_rows(inputs, model, **reading)
-        found = find_motifs(model, source, folder, skip_missing=missing == "skip", **own)
+        rows = open_rows(inputs, model, **reading).rows
+        found = find_and_write(model, rows, folder, skip_missing=missing == "skip", **own)
         progress.note(" ".join(found.notes))
         if folder is None:
             write_table(None, [found.columns()])

@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from epiframe.apply.explain import LONGEST_ROW
-from epiframe.apply.motifs import SECONDS, Motifs, motifs_of
+from epiframe.apply.found_motifs import Motifs
+from epiframe.apply.motifs import SECONDS, motifs_of
 from epiframe.core.examples import Examples
 from epiframe.data.frames import is_frame
 from epiframe.data.opening import File
 from epiframe.data.reader import read, read_frame
-from epiframe.data.source import Rows, Source
+from epiframe.data.source import Rows
 from epiframe.data.tracks import Tracks
-from epiframe.errors import EpiframeError, require_number
+from epiframe.errors import EpiframeError, remedies_spelled, require_number
 from epiframe.files import require_no_results, staged
-from epiframe.model.model import Model, examples_of
+from epiframe.model.model import Model, as_argument, examples_of
 from epiframe.motifs.library import TAXA, open_library
 from epiframe.report.motif_page import write_motif_page
 from epiframe.runs.layout import protect_results
@@ -24,11 +25,21 @@ _FILES = ("motifs.tsv", "sites.tsv", "motifs.meme", "motifs.html")
 _MOST_BASES = 100_000_000
 
 
-def find_motifs(
+def find_motifs(model: Model, rows: Any, output: File | None = None, **options: Any) -> Motifs:
+    """The motifs that drive a model's score on a file, a DataFrame or a list of sequences.
+
+    With `output`, that folder gets the files of `epiframe motifs`. Options: `genome`, `library`,
+    `taxon`, `seconds`, `tracks` and `skip_missing`.
+    """
+    skip = "skip_missing=True"
+    with remedies_spelled(lambda key, value: skip if key == "missing" else as_argument(key, value)):
+        return find_and_write(model, _as_rows(model, rows), output, **options)
+
+
+def find_and_write(
     model: Model,
-    rows: Any,
-    output: File | None = None,
-    *,
+    rows: Rows,
+    output: File | None,
     genome: File | None = None,
     library: File | None = None,
     taxon: str = TAXA[0],
@@ -36,17 +47,13 @@ def find_motifs(
     tracks: Tracks = None,
     skip_missing: bool = False,
 ) -> Motifs:
-    """The motifs that drive a model's score on a file, a DataFrame or a list of sequences.
-
-    With `output`, that folder gets the files of `epiframe motifs`.
-    """
     require_number("seconds", seconds, 0.1)
     if output is not None:
         protect_results(folder := Path(output))
         require_no_results(folder, _FILES)
     known = open_library(library, taxon)
     cutter = model.cutter(genome, skip_missing) if genome else None
-    batches = model.batches(_as_rows(model, rows), 1 << 12, cutter, tracks, skip_missing)
+    batches = model.batches(rows, 1 << 12, cutter, tracks, skip_missing)
     found = motifs_of(model, _gathered(batches), known, seconds)
     if output is not None:
         with staged(folder, _FILES) as staging:
@@ -59,10 +66,10 @@ def find_motifs(
 
 
 def _as_rows(model: Model, given: Any) -> Rows:
-    if isinstance(given, Source):
-        return given.rows
-    if isinstance(given, str | Path):
+    if isinstance(given, Path) or (isinstance(given, str) and given.upper().strip("ACGTN")):
         return read(given, model.request()).rows
+    if not len(given):
+        raise EpiframeError("There are no sequences to find motifs in.")
     return read_frame(given, model.request()) if is_frame(given) else [examples_of(given)]
 
 

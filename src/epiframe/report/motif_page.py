@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from epiframe.apply.motifs import Motif, Motifs, motifs_of
+from epiframe.apply.found_motifs import Motif, Motifs
+from epiframe.apply.motifs import motifs_of
 from epiframe.apply.probing import MOST_BASES
 from epiframe.core.alphabet import BASES
 from epiframe.core.examples import Examples
