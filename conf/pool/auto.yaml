@@ -25,8 +25,26 @@ members:
       - {name: cnn, nets: 10, grid: *nets, space: []}
       - {name: cnn, nets: 10, reverse_complement: true, grid: *nets, space: []}
 
-  # Known motifs, which need few rows.
-  - {encoder: motifs, model: [lr, lgbm]}
+  # These need few rows.
+  - encoder:
+      name: joined
+      title: short words & spacings
+      encoders:
+        - {name: gapped, l: 5, k: 3, reverse_complement: true}
+        - {name: cksnap, gaps: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}
+        - {name: pseknc1, k: 2, lam: 17}
+        - {name: pseknc, k: 1, lam: 10}
+    model: &shallow
+      name: lgbm
+      title: shallow lgbm
+      num_leaves: 4
+      n_estimators: 600
+      learning_rate: 0.025
+      min_child_samples: 40
+      colsample_bytree: 0.05
+      max_bin: 15
+      space: [{num_leaves: [4, 12, 31]}]
+  - {encoder: motifs, model: [lr, *shallow]}
 
   # For aligned sequences.
   - encoder:
@@ -48,24 +66,6 @@ members:
   - {encoder: *kmer, model: lgbm}
   - encoder: &pooled {name: gapped, title: pooled gapped, reverse_complement: true, space: []}
     model: lr
-  - encoder:
-      name: joined
-      title: short words & spacings
-      encoders:
-        - {name: gapped, l: 5, k: 3, reverse_complement: true}
-        - {name: cksnap, gaps: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}
-        - {name: pseknc1, k: 2, lam: 17}
-        - {name: pseknc, k: 1, lam: 10}
-    model:
-      name: lgbm
-      title: shallow lgbm
-      num_leaves: 4
-      n_estimators: 600
-      learning_rate: 0.025
-      min_child_samples: 40
-      colsample_bytree: 0.05
-      max_bin: 15
-      space: [{num_leaves: [4, 12, 31]}]
   - encoder:
       - {name: gapped, space: []}
       - {name: gapped, title: long pooled gapped, l: 7, k: 5, reverse_complement: true}
