@@ -1,9 +1,9 @@
 """`experiment=auto` on reporter assays, beside AutoGluon. Needs EPIFRAME_DATA.
 
-python benchmarks/regression.py PYTHON [BUDGET] [plants|WTC11]  # an interpreter with AutoGluon
+python benchmarks/regression.py PYTHON [plants|WTC11] [BUDGET]  # an interpreter with AutoGluon
 
 The plants' test is every fifth row, and WTC11 trains on its `valid` file. AutoGluon gets the same
-rows, as k-mer and one-hot features, and the same seconds for its fit alone.
+rows, as k-mer and one-hot features, and the same seconds for its fit alone, which it may overrun.
 """
 
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import print_header, print_row, run
+from measure import print_header, print_row, run, timed
 
 from epiframe.encoders import Kmer, OneHot
 
@@ -64,14 +64,15 @@ def autogluon(
     return float(np.corrcoef(test.label, json.loads(printed.splitlines()[-1]))[0, 1])
 
 
-def main(python: str, budget: str = "60", *names: str) -> None:
-    print_header("data", "`auto`, Pearson's r", "its seconds", "AutoGluon")
-    for name in names or ("plants", "WTC11"):
-        train, test = sides(name)
-        with tempfile.TemporaryDirectory() as folder:
-            ours = auto(train, test, budget, folder)
-            theirs = autogluon(str(Path(python).absolute()), train, test, budget, folder)
-        print_row(name, *ours, theirs)
+def main(python: str, name: str = "plants", budget: str = "60") -> None:
+    train, test = sides(name)
+    with tempfile.TemporaryDirectory() as folder:
+        ours = auto(train, test, budget, folder)
+        seconds, theirs = timed(
+            autogluon, str(Path(python).absolute()), train, test, budget, folder
+        )
+    print_header("data", "`auto`, Pearson's r", "its seconds", "AutoGluon", "its seconds")
+    print_row(name, *ours, theirs, f"{seconds:.0f}")
 
 
 if __name__ == "__main__":

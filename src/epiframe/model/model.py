@@ -66,7 +66,7 @@ class Model(Estimator):
         require_choice("target", target, self.targets)
         layer, old = self.predictor.layers[self.targets.index(target)], self.provenance
         meanings = {"0": old.meanings["0"], "1": old.meanings[target]} if old.meanings else {}
-        names, about = {**old.column_names, "label": target}, f"{target}. {old.description}"
+        names, about = {**old.column_names, "label": target}, f"Target: {target}. {old.description}"
         provenance = replace(
             old, column_names=names, meanings=meanings, description=about.strip(), target=target
         )
