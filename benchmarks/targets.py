@@ -40,6 +40,7 @@ def main(times: str = "1") -> None:
         table(int(times)).to_csv(path := f"{folder}/rows.csv", index=False)
         for model in ("lgbm", "cnn"):
             settings = ["dataset=table", f"dataset.path={path}", f"model={model}"]
+            run(*settings, "dataset.label=a")  # compiling would count against one target alone
             alone, one = run(*settings, "dataset.label=a")
             among, five = run(*settings, "dataset.label=[a,b,c,d,e]")
             scores = (each["test"]["pearson"] for each in (alone, among["targets"]["a"]))
