@@ -28,7 +28,7 @@ def dna(lengths, unknown, seed=0):
 
 
 def as_the_peer_has_it(name, found):
-    """Applies the peer's departures from the definitions, as docs/descriptors.md lists them."""
+    """Applies the peer's departures from the definitions, as the plugin's README lists them."""
     if name == "dpcp":
         return found * np.sqrt(15 / 16)
     if k := {"Z_curve_9bit": 1, "Z_curve_36bit": 2, "Z_curve_144bit": 3}.get(name):

@@ -1,6 +1,6 @@
 """Every optional hook of a plugin. It needs none, and inherits none: it only has the names.
 
-A flag is a class attribute that is set to True. docs/plugins.md lists the same hooks.
+A flag is a class attribute that is set to True. docs/reference/plugins.md lists the same hooks.
 """
 
 from collections.abc import Callable, Mapping, Sequence

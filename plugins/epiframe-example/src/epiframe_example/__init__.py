@@ -1,1 +1,1 @@
-"""One epiframe plugin of each kind; `docs/plugins.md` walks through them."""
+"""One epiframe plugin of each kind; `docs/reference/plugins.md` walks through them."""
