@@ -23,6 +23,8 @@ POOL = ["pool.encoders=[kmer,cksnap]", "model=lr", "ensemble=stacking"]
 @pytest.fixture(autouse=True)
 def cache_on(monkeypatch):
     monkeypatch.delenv("EPIFRAME_CACHE_GB")
+    # A worker of pytest-xdist has no main file, and would pass for a notebook.
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", __file__, raising=False)
 
 
 @pytest.fixture
@@ -236,10 +238,10 @@ def test_code_that_cannot_be_told_has_no_key(key_of, monkeypatch):
 
 def test_a_plugin_inside_joined_is_part_of_the_key(monkeypatch):
     asked = []
-    monkeypatch.setattr(fingerprint, "_other_code", lambda packages: asked.extend(packages))
-    fingerprint.lasting_key(plugins.find("encoder", "joined").build({"encoders": ["RCKmer"]}))
+    with monkeypatch.context() as patch:
+        patch.setattr(fingerprint, "_other_code", lambda packages: asked.extend(packages))
+        fingerprint.lasting_key(plugins.find("encoder", "joined").build({"encoders": ["RCKmer"]}))
     assert "epiframe_descriptors" in asked
-    monkeypatch.undo()
     assert fingerprint.lasting_key(plugins.find("encoder", "RCKmer").build({})) is not None
 
 

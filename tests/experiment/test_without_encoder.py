@@ -57,7 +57,7 @@ def test_a_tuned_pool_is_cached_reported_and_tracked(monkeypatch):
     client, experiment = mlflow_store.connect()
     (child,) = client.search_runs([experiment], "params.model = 'gkm'")
     assert child.data.params.items() >= {"encoder": "none", "model.l": "5"}.items()
-    assert len(client.get_metric_history(child.info.run_id, "trial_auroc")) == 2
+    assert len(client.get_metric_history(child.info.run_id, "validation_trials_auroc")) == 2
     assert epiframe.run(settings).metrics["test"] == first.metrics["test"]
     assert len(fits) - at_first < at_first / 4
 

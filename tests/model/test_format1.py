@@ -33,7 +33,8 @@ def assert_same_calls(found, expected):
     scores = [*expected.filter(like="score")]
     assert scores and len(expected) > 10
     np.testing.assert_allclose(found[scores], expected[scores], atol=1e-5, rtol=0)
-    assert [*found.predicted] == [*expected.predicted]
+    classes = [*expected.filter(like="predicted")]
+    assert classes and found[classes].equals(expected[classes])
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: run.name)

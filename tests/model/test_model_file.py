@@ -49,11 +49,12 @@ def test_a_model_of_format_1_is_the_same_in_format_2(run):
     assert all(answer is not None for answer in model_file.read(path)["probes"].answers)
 
 
-@pytest.mark.parametrize("name", ["three", "three_layers", "pairs", "two_blend", "two_plugins"])
-def test_a_stored_file_of_format_2_gives_the_scores_and_classes_that_it_gave(name):
+@pytest.mark.parametrize(
+    "path", sorted(STORED.with_name("format2").glob("*.skops")), ids=lambda path: path.stem
+)
+def test_a_stored_file_of_format_2_gives_the_scores_and_classes_that_it_gave(path):
     """Never make these again: they hold the names of types and fields that users' files hold."""
-    path = STORED.with_name("format2") / f"{name}.skops"
-    found = predicted(path, STORED / f"{name.partition('_')[0]}_new.tsv")
+    found = predicted(path, STORED / f"{path.stem.partition('_')[0]}_new.tsv")
     assert_same_calls(found, read_tsv(path.with_suffix(".tsv")))
 
 
