@@ -117,7 +117,7 @@ def commands(name: str) -> None:
 
 def timed(job: Callable[[], object], small: bool) -> float:
     seconds = []
-    for _ in range(3 if small else 1):  # the small jobs come first, and load what the large need
+    for _ in range(3 if small else 2):  # the first pays for loading, and for fresh memory
         started = time.perf_counter()
         job()
         seconds.append(time.perf_counter() - started)

@@ -2,11 +2,14 @@ import importlib
 import pkgutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numba
 import numpy as np
 from support import in_new_process
 
 import epiframe
+from epiframe import jit
 
 HELPER = """
 import numpy as np
@@ -75,3 +78,12 @@ def test_a_cached_kernel_runs_without_numba_s_compiler():
     )
     found = [in_new_process("script.py").stdout.split() for _ in range(2)]
     assert found == [[str(1 + np.random.RandomState(3).rand()), hits] for hits in "01"]
+
+
+def test_the_clock_leaves_out_the_time_of_compiling(monkeypatch):
+    monkeypatch.setattr(jit, "time", SimpleNamespace(monotonic=lambda: 0.0))
+    before, add = jit.clock(), numba.njit(lambda number: number + 1)
+    add(1)
+    compiled = jit.clock()
+    add(2)
+    assert jit.clock() == compiled < before

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
@@ -11,7 +12,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import entrypoints
+from numba.core import entrypoints, event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
@@ -20,6 +21,14 @@ from epiframe.files import cache_folder
 Kernel = Callable[..., Any]
 
 _BUILT_INTO_NUMBA = {*sys.stdlib_module_names, "numba", "numpy"}
+
+_compiling = event.TimingListener()
+event.register("numba:compile", _compiling)
+
+
+def clock() -> float:
+    """Seconds that stand still during compiling, so that a first run gets as far as a later one."""
+    return time.monotonic() - (_compiling.duration if _compiling.done else 0)
 
 
 def kernel(**options: Any) -> Callable[[Kernel], Kernel]:

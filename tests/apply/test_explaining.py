@@ -20,8 +20,8 @@ from epiframe.apply import variants
 from epiframe.apply.explain import explain
 from epiframe.apply.variants import variant_effects
 from epiframe.core.alphabet import reverse_complement
+from epiframe.core.classes import target_for
 from epiframe.core.rows import Place, Row
-from epiframe.core.target import target_for
 from epiframe.data.public import demo
 from epiframe.encoders import Kmer
 from epiframe.errors import EpiframeError

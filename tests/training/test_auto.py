@@ -12,11 +12,12 @@ from sklearn.pipeline import make_pipeline, make_union
 from support import cli, labelled_dna, random_dna, read_tsv, write_fasta, write_table
 
 import epiframe
+from epiframe import jit
 from epiframe.core.alphabet import reverse_complement
 from epiframe.encoders import CKSNAP, Kmer
 from epiframe.encoders.joined import Joined
 from epiframe.ensembles.blend import Blend
-from epiframe.training import budget, selection
+from epiframe.training import budget
 from epiframe.training.selection import Validator
 
 SMALL_POOL = [
@@ -133,15 +134,13 @@ def test_auto_sees_that_sequences_are_aligned():
 def test_auto_keeps_to_its_budget_on_a_clock_of_our_own(monkeypatch):
     class Clock:
         now = 0.0
-        monotonic = staticmethod(lambda: Clock.now)
 
     def slowly(self, member, advance, one=Validator.one):
         Clock.now += 4 * self.trials(member)
         return one(self, member, advance)
 
     monkeypatch.setattr(Validator, "one", slowly)
-    for module in (budget, selection):
-        monkeypatch.setattr(module, "time", Clock)
+    monkeypatch.setattr(jit, "clock", lambda: Clock.now)
     pool = ["pool.members=[{encoder:{name:kmer,k:2},model:{name:lr,grid:{C:[1,2,3,4,5,6,7,8]}}}]"]
     auto = ["experiment=auto", "budget=70", "tune=none", "split.folds=2"]
     result = epiframe.run([*auto, *write_table(), *pool])
@@ -169,7 +168,7 @@ def test_the_parts_controls_leave_out_the_members_that_read_the_whole_pair():
 @pytest.mark.parametrize(("ensemble", "tried"), [("none", 14), ("stacking", 10)])
 def test_the_budget_reserves_the_refits_that_the_ensemble_needs(monkeypatch, ensemble, tried):
     """Of 62.7 seconds, a validation takes 4 and a refit 1.7."""
-    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    clock = SimpleNamespace(now=0.0)
 
     def slowly(self, member, advance, one=Validator.one):
         clock.now += 4
@@ -177,8 +176,12 @@ def test_the_budget_reserves_the_refits_that_the_ensemble_needs(monkeypatch, ens
 
     monkeypatch.setattr(Validator, "one", slowly)
     monkeypatch.setattr(budget.Budget, "seconds_to_validate", lambda *_: 4)
-    for module in (budget, selection):
-        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(jit, "clock", lambda: clock.now)
     models = f"pool.models=[{{name:lr,grid:{{C:{[*range(1, 21)]}}}}}]".replace(" ", "")
     settings = [*write_table(rows=2000), models, "budget=70", f"ensemble={ensemble}"]
     assert len(epiframe.run(settings).members[0]) == tried
+
+
+def test_a_budget_that_allows_next_to_nothing_is_named():
+    said = epiframe.run(["experiment=auto", "budget=1", *write_table(rows=3000)]).metrics["auto"]
+    assert "larger budget" in said[-2]

@@ -114,8 +114,9 @@ def write(
             save(drawing.feature_bars(features, model.target.effect_unit), "features")
     if logos < len(rows):
         progress.note(f"Drew the first {logos:,} of {len(rows):,} rows; --logos draws more.")
-    progress.note(f"The leading features: {', '.join(features['feature'][:5]) or 'none'}.")
-    progress.note(f"Wrote the effects of {count:,} changes, with logos and features, to {folder}")
+    if features["feature"]:
+        progress.note(f"The leading features: {', '.join(features['feature'][:5])}.")
+    progress.note(f"Wrote the effects of {count:,} changes, with their logos, to {folder}")
 
 
 def _logos(row: Mutagenesis, library: Library) -> dict[str, "Figure"]:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from epiframe.core.classes import Classes
 from epiframe.core.labels import as_given, code_labels
 from epiframe.core.places import NOWHERE, Place, Places
 from epiframe.core.rows import Row, part_names, part_prefixes
 from epiframe.core.sequences import Sequences, bounds_of
-from epiframe.core.target import Classes, Target
+from epiframe.core.target import Target
 from epiframe.core.texts import beside, factorized, objects, repeated
 from epiframe.errors import EpiframeError, RowError, SequenceError
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from epiframe.core.classes import target_for
 from epiframe.core.examples import Examples
 from epiframe.core.labels import find_classes, find_layered_classes, is_missing, label_key
 from epiframe.core.measurement import Measurement
 from epiframe.core.several import Several
-from epiframe.core.target import Question, Target, target_for
+from epiframe.core.target import Question, Target
 from epiframe.core.texts import factorized, objects
 from epiframe.data.delimited.values import number
 from epiframe.data.source import Source

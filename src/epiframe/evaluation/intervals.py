@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from epiframe.core.classes import Classes
 from epiframe.core.metrics import AGREEMENT, FEWEST_GROUPS, RANKING, mean_ranks, scored_classes
-from epiframe.core.target import Classes, Target
+from epiframe.core.target import Target
 from epiframe.evaluation.folds import groups_by_class
 from epiframe.jit import kernel
 

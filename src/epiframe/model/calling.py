@@ -6,7 +6,8 @@ from typing import cast
 import numpy as np
 
 from epiframe import progress
-from epiframe.core.target import Classes, Target
+from epiframe.core.classes import Classes
+from epiframe.core.target import Target
 from epiframe.errors import EpiframeError, Remedy, require_choice
 
 DEFAULT_FPR = 0.01

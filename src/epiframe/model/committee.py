@@ -6,10 +6,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from epiframe.core.classes import Classes, Layers
 from epiframe.core.examples import Examples
 from epiframe.core.metrics import Metrics
 from epiframe.core.several import Several
-from epiframe.core.target import Classes, Layers, Question, Target
+from epiframe.core.target import Question, Target
 from epiframe.encoders.features import Features
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from epiframe.core.target import target_for
+from epiframe.core.classes import target_for
 from epiframe.data.load import Provenance
 from epiframe.learners.trees.nodes import MIXED, Arrays, rounded_down
 from epiframe.model import foreign

@@ -26,7 +26,7 @@ STORED = {
     "several targets": "epiframe.model.committee:SideBySide",
     "member": "epiframe.model.committee:FittedMember",
     "unencoded": "epiframe.encoders.features:Unencoded",
-    "classes": "epiframe.core.target:Classes",
+    "classes": "epiframe.core.classes:Classes",
     "measurement": "epiframe.core.measurement:Measurement",
     "regressor": "epiframe.core.predictor:Regressor",
     "calibration": "epiframe.core.calibration:Calibration",

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from epiframe.core.classes import target_for
 from epiframe.core.measurement import Measurement
 from epiframe.core.several import Several
-from epiframe.core.target import Target, target_for
+from epiframe.core.target import Target
 
 
 def target_of(metrics: Mapping[str, Any]) -> Target:

@@ -1,12 +1,11 @@
 """`budget=SECONDS`: a run's time, shared among its pools, and what a member will cost of it."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import ceil, inf
 from statistics import median
 
-from epiframe import cluster
+from epiframe import cluster, jit
 from epiframe.core.protocols import ReadsSequences, StatesCost, offers
 from epiframe.encoders.batch import width_of
 from epiframe.errors import require_number
@@ -23,7 +22,7 @@ class Budget:
     # Seconds; or to replay a run, for each pool how many groups of each member's space it searched.
     limit: float | Mapping[str, Mapping[str, int]]
     share: float = 1  # of the time, where other work follows
-    started: float = field(default_factory=lambda: time.monotonic())
+    started: float = field(default_factory=lambda: jit.clock())
     rows_to_come: int = 0
     _slowness: dict[str, list[float]] = field(default_factory=dict)  # seconds over the guess
 
@@ -36,15 +35,15 @@ class Budget:
         assert not isinstance(self.limit, Mapping)
         # For starting the program, the controls, the files and MLflow.
         reserve = min(self.limit / 2, 5 + self.limit / 30)
-        left = self.started + self.share * (self.limit - reserve) - time.monotonic()
+        left = self.started + self.share * (self.limit - reserve) - jit.clock()
         share, self.rows_to_come = rows / max(rows, self.rows_to_come), self.rows_to_come - rows
-        return time.monotonic() + left * share * weight / (1 + share * (weight - 1))
+        return jit.clock() + left * share * weight / (1 + share * (weight - 1))
 
     def seconds_left(self) -> float:
         """Once the run's files are saved, less what starting the program and MLflow take."""
         if isinstance(self.limit, Mapping):
             return inf
-        return self.started + self.limit - _AFTERWARDS - time.monotonic()
+        return self.started + self.limit - _AFTERWARDS - jit.clock()
 
     def seconds_to_validate(self, member: Member, task: Task) -> float:
         if _is_paid_for(member, task):

@@ -1,6 +1,5 @@
 """Validates and tunes a pool's members: all of them, or under a budget the promising ones."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from epiframe import progress
+from epiframe import jit, progress
 from epiframe.core.protocols import LimitsMembers, SharesValidation, offers
 from epiframe.errors import EpiframeError, require_choice
 from epiframe.stopwatch import Stopwatch
@@ -130,7 +129,7 @@ class _Explorer:
     ) -> None:
         self.most_used = most_used
         self.validator, self.budget = validator, budget
-        self.task, self.started = validator.task, time.monotonic()
+        self.task, self.started = validator.task, jit.clock()
         together = self.task.together  # the first of several targets pays for the fits they share
         weight = len(together.asked) ** 0.5 if together and not together.own else 1
         self.deadline = budget.deadline(len(self.task.rows), weight)
@@ -178,14 +177,14 @@ class _Explorer:
         refits = sum(self._refit_seconds(member, self.seconds[member]) for member in likely)
         one, search = self.nesting_shares
         nested = max(one * sum(self.seconds.values()), search * sum(self.searched.values()))
-        return self.deadline - time.monotonic() - refits - nested
+        return self.deadline - jit.clock() - refits - nested
 
     def _try(self, member: Member, expected: float) -> None:
         needed = (1.2 + self.nesting_shares[0]) * expected + self._refit_seconds(member, expected)
         if not self.found or needed < self._room():
-            started = time.monotonic()
+            started = jit.clock()
             self._validate(member, groups=0)
-            self.seconds[member] = time.monotonic() - started
+            self.seconds[member] = jit.clock() - started
             self.budget.observe(member, self.task, self.seconds[member])
 
     def _tune(self, member: Member) -> None:
@@ -198,12 +197,12 @@ class _Explorer:
                 return self._validate(member, groups)
 
     def _validate(self, member: Member, groups: int) -> None:
-        started = time.monotonic()
+        started = jit.clock()
         try:
             found = self.validator.one(_narrowed(member, groups), self._watchdog())
         except OutOfTimeError:
             return
-        self.found[member], self.searched[member] = found, time.monotonic() - started
+        self.found[member], self.searched[member] = found, jit.clock() - started
         must_nest = partial(self.validator.must_nest, [*self.found.values()])
         self.nesting_shares = [_NESTING_SHARE * must_nest(combined) for combined in (True, False)]
         self.scores[member] = self.validator.score(found)
@@ -225,9 +224,11 @@ def explain(
     outlook.scores |= {e.member: validator.score(e) for e in found if e.member in outlook.members}
     tuned = [each.member.name for each in found if each.choice.trials]
     kept = [found[index].member.name for index in used]
+    is_starved = len(found) <= min(2, offered / 10)
     return [
         Survey(task).sentence(),
         *outlook.findings(),
         f"It tried {len(found)} of {offered} members, and tuned {len(tuned)}.",
+        *["That is very few. A larger budget should give a better model."] * is_starved,
         f"It chose {'one: ' if len(kept) == 1 else f'{len(kept)}: '}{'; '.join(kept)}.",
     ]

@@ -1,6 +1,5 @@
 """Searches the parameters of a member or an ensemble by out-of-fold scores."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from epiframe import jit
 from epiframe.core.protocols import Candidate, Space
 from epiframe.errors import EpiframeError, require_integer, require_number
 from epiframe.fingerprint import content_key
@@ -116,25 +116,25 @@ class _Search:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=seed)
         study = optuna.create_study(direction="maximize", sampler=sampler)
-        started, size = time.monotonic(), prod(map(len, values.values()))
+        started, size = jit.clock(), prod(map(len, values.values()))
         while trials is None or len(self._trials) < trials:
             asked = study.ask()
             self._try([{name: suggested(asked, name) for name in values}], step=0)
             study.tell(asked, self._trials[-1].score)
-            out_of_time = seconds is not None and time.monotonic() - started >= seconds
+            out_of_time = seconds is not None and jit.clock() - started >= seconds
             if out_of_time or len(self._probabilities) == size:
                 break
 
     def _try(self, candidates: list[Candidate], step: int) -> None:
         keys = [content_key(self._own_values | candidate) for candidate in candidates]
         new = {k: c for k, c in zip(keys, candidates, strict=True) if k not in self._probabilities}
-        started = time.monotonic()
+        started = jit.clock()
         for key, probabilities in zip(new, self._evaluate([*new.values()]), strict=True):
             self._probabilities[key] = probabilities
             self._fold_scores[key] = [
                 self._task.score(self._metric, probabilities, held) for held in self._task.held_out
             ]
-        seconds = (time.monotonic() - started) / max(1, len(new))
+        seconds = (jit.clock() - started) / max(1, len(new))
         for candidate, key in zip(candidates, keys, strict=True):
             score = float(_mean(np.array(self._fold_scores[key])))
             self._trials.append(Trial(step, candidate, score, seconds if key in new else 0.0))
