@@ -5,7 +5,7 @@ python benchmarks/everything.py [--all [--peer NAME=PYTHON ...]]
 Commands are whole processes, the best of three. Python and the web are timed with the libraries and
 the model loaded, on both sides. `--all` goes on to the scripts that measure one subject each beside
 the field's own tools, which takes hours. `--peer` names the interpreters of deep-forest,
-descriptors and autogluon, and the file of chr20.
+descriptors, autogluon and modisco, and the file of chr20.
 """
 
 import argparse
@@ -35,6 +35,11 @@ SUBJECTS = [
     "svm.py",
     "gkm.py",
     "binding.py {chr20}",
+    "regression.py {autogluon} plants",
+    "regression.py {autogluon} WTC11",
+    "targets.py",
+    "links.py",
+    "motifs.py --peer {modisco}",
     "deepforest.py {deep-forest}",
     "scan.py",
     "streaming.py",

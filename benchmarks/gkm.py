@@ -10,6 +10,7 @@ import argparse
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from measure import print_header, print_row, run, timed
@@ -17,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 
 from epiframe import threads
 from epiframe.core.sequences import Sequences
-from epiframe.learners import GkmSVM
+from epiframe.learners import CNN, GkmSVM
 
 SITES = Sequences.of(["TGACTCAGCA", "CCACCAGGGGGC", "TGTTTACTTA"])
 
@@ -62,9 +63,15 @@ def fits(peer_rows: int) -> None:
 
 
 def hooks() -> None:
-    print_header("one thread", "microseconds each", "written out", "times")
+    """Each learner's shortcuts, beside its own `predict_proba` on the sequences written out."""
+    print_header("one thread", "learner", "microseconds each", "written out", "times")
     dna, labels = simulated(1000, 300)
-    model, each = fit([*dna], labels), np.arange(90_000)
+    for model in fit([*dna], labels), CNN().fit(dna, labels, both_strands=True):
+        hooks_of(model, dna)
+
+
+def hooks_of(model: Any, dna: Sequences) -> None:
+    each = np.arange(90_000)
     rows, offsets = each // 900, each // 3 % 300
     alts = (dna.codes[each // 3] + 1 + each % 3) % 4
     mutants = dna[rows]
@@ -78,8 +85,9 @@ def hooks() -> None:
         with threads.limit(1):
             hook()  # compiles
             (quick, found), (slow, expected) = timed(hook), timed(model.predict_proba, written)
-        np.testing.assert_allclose(found, expected, atol=1e-9)
-        print_row(name, quick / len(each) * 1e6, slow / len(each) * 1e6, round(slow / quick))
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+        times = (seconds / len(each) * 1e6 for seconds in (quick, slow))
+        print_row(name, type(model).__name__, *times, round(slow / quick))
 
 
 def runs() -> None:

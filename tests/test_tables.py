@@ -13,4 +13,7 @@ CELLS = st.none() | st.integers() | st.floats() | st.text('ab",\t\r\n é', max_s
 def test_the_csv_module_reads_back_every_cell(rows):
     text = table_lines([*zip(*rows, strict=True)], "\t")
     found = [*csv.reader(io.StringIO(text, newline=""), delimiter="\t")]
-    assert found == [["" if cell is None else str(cell) for cell in row] for row in rows]
+    for line, row in zip(found, rows, strict=True):
+        for text, cell in zip(line, row, strict=True):
+            read = repr(float(text)) if isinstance(cell, float) else text
+            assert read == ("" if cell is None else str(cell))

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import orjson
 from xopen import xopen
 
 from epiframe.files import atomic
@@ -61,7 +62,11 @@ def table_lines(columns: Sequence[Sequence[Any]], delimiter: str) -> str:
 
 
 def _as_cells(column: Sequence[Any], delimiter: str) -> Iterable[str]:
-    if (kinds := set(map(type, column))) <= {int, float}:
+    kinds = set(map(type, column))
+    # Many times as fast as `repr`, and as exact, but it has no word for NaN or infinity.
+    if kinds == {float} and "null" not in (text := orjson.dumps([*column]).decode()):
+        return text[1:-1].split(",")
+    if kinds <= {int, float}:
         return map(repr, column)
     if delimiter == ",":
         column = [*map(as_spreadsheet_text, column)]
