@@ -5,7 +5,6 @@ import re
 import shlex
 from itertools import count
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from support import cli, read_tsv, write_table
@@ -30,8 +29,7 @@ def title_and_command(folder):
 )
 def test_the_report_s_command_repeats_a_run_on_a_faster_machine(timed, monkeypatch):
     def set_clock(now):
-        for module in ("tuning", "selection", "budget"):
-            monkeypatch.setattr(f"epiframe.training.{module}.time", SimpleNamespace(monotonic=now))
+        monkeypatch.setattr("epiframe.jit.clock", now)
 
     set_clock(count().__next__)
     cli(*write_table("my rows.tsv", rows=100), *timed, "output=first run")
