@@ -8,7 +8,7 @@ import click
 
 from epiframe import plugins, progress
 from epiframe.cli import options
-from epiframe.cli.opening import load_model, open_rows, reading_options
+from epiframe.cli.opening import load_model, open_rows, reading_options, scoring_options
 from epiframe.cli.terminal import showing_progress
 from epiframe.errors import EpiframeError
 
@@ -19,16 +19,7 @@ _TYPED = click.core.ParameterSource.COMMANDLINE
 @options.model
 @click.argument("inputs", nargs=-1, type=options.FILE)
 @options.output("A .tsv or .csv file, or either with .gz.")
-@options.enhancers
-@options.promoters
-@options.max_distance
-@options.cell_line
-@reading_options
-@options.genome
-@options.tracks
-@options.missing
-@options.trust
-@options.n_jobs
+@scoring_options
 def predict(
     model_path: Path,
     inputs: tuple[Path, ...],

@@ -7,7 +7,7 @@ import click
 
 from epiframe import progress
 from epiframe.cli import options
-from epiframe.cli.opening import load_model, open_rows, reading_options, sheet
+from epiframe.cli.opening import load_model, open_rows, scoring_options, sheet
 from epiframe.cli.terminal import showing_progress
 from epiframe.runs.layout import protect_results
 
@@ -88,16 +88,7 @@ def variants(
 )
 @options.library
 @options.taxon
-@options.enhancers
-@options.promoters
-@options.max_distance
-@options.cell_line
-@reading_options
-@options.genome
-@options.tracks
-@options.missing
-@options.trust
-@options.n_jobs
+@scoring_options
 def explain(
     model_path: Path,
     inputs: tuple[Path, ...],

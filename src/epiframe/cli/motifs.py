@@ -7,7 +7,7 @@ import click
 
 from epiframe import progress
 from epiframe.cli import options
-from epiframe.cli.opening import load_model, open_rows, reading_options
+from epiframe.cli.opening import load_model, open_rows, scoring_options
 from epiframe.cli.terminal import showing_progress
 
 
@@ -29,16 +29,7 @@ from epiframe.cli.terminal import showing_progress
     show_default=True,
     help="Processor time for changing bases. A slow model gets through more rows with more.",
 )
-@options.enhancers
-@options.promoters
-@options.max_distance
-@options.cell_line
-@reading_options
-@options.genome
-@options.tracks
-@options.missing
-@options.trust
-@options.n_jobs
+@scoring_options
 def motifs(
     model_path: Path,
     inputs: tuple[Path, ...],

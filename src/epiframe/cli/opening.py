@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from epiframe import progress
+from epiframe.cli import options
 from epiframe.errors import Spelling
 
 _ROLES = ("sequence", "enhancer", "promoter", "label", "id")
@@ -44,12 +45,12 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def spelling_of(command: click.Command) -> Spelling:
     """A data set's keys as this command's options."""
-    options = {name for parameter in command.params for name in parameter.opts}
+    offered = {name for parameter in command.params for name in parameter.opts}
 
     def spelled(key: str, value: str) -> str | None:
         if key in _ROLES:
             key, value = "column", f"{key}={value}"
-        return f"{option} {value}" if (option := f"--{key.replace('_', '-')}") in options else None
+        return f"{option} {value}" if (option := f"--{key.replace('_', '-')}") in offered else None
 
     return spelled
 
@@ -97,3 +98,22 @@ def open_rows(
 
     loops = read(inputs, replace(request, by_ids=True)).rows if inputs else None
     return element_pairs(enhancers, promoters, request, loops, max_distance or 0)
+
+
+def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Those of every command that scores the rows that `predict` takes."""
+    listed = (
+        options.enhancers,
+        options.promoters,
+        options.max_distance,
+        options.cell_line,
+        reading_options,
+        options.genome,
+        options.tracks,
+        options.missing,
+        options.trust,
+        options.n_jobs,
+    )
+    for option in reversed(listed):
+        command = option(command)
+    return command
