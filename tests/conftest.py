@@ -1,8 +1,12 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from epiframe.training import budget
+from epiframe.training.selection import Validator
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -34,3 +38,19 @@ def mlflow_only_where_tested(request, monkeypatch):
     """A new store takes seconds to create, so only tests marked `tracked` get one."""
     if not request.node.get_closest_marker("tracked"):
         monkeypatch.setattr("epiframe.runs.tracking.record", lambda result: None)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def clock():
+    """No outcome may depend on the machine's speed, so a member takes the time that it states."""
+    own, validate = SimpleNamespace(now=0.0, seconds=budget.stated_seconds), Validator.one
+
+    def timed(validator, member, advance):
+        own.now += own.seconds(member, validator.task) * (validator.trials(member) or 1)
+        return validate(validator, member, advance)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Validator, "one", timed)
+        patch.setattr("epiframe.jit.clock", lambda: own.now)
+        patch.setattr("epiframe.apply.probing.time", SimpleNamespace(process_time=lambda: 0.0))
+        yield own

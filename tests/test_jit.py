@@ -10,6 +10,7 @@ from support import in_new_process
 
 import epiframe
 from epiframe import jit
+from epiframe.jit import clock
 
 HELPER = """
 import numpy as np
@@ -82,8 +83,8 @@ def test_a_cached_kernel_runs_without_numba_s_compiler():
 
 def test_the_clock_leaves_out_the_time_of_compiling(monkeypatch):
     monkeypatch.setattr(jit, "time", SimpleNamespace(monotonic=lambda: 0.0))
-    before, add = jit.clock(), numba.njit(lambda number: number + 1)
+    before, add = clock(), numba.njit(lambda number: number + 1)
     add(1)
-    compiled = jit.clock()
+    compiled = clock()
     add(2)
-    assert jit.clock() == compiled < before
+    assert clock() == compiled < before

@@ -1,7 +1,5 @@
 """Encoders of whole rows, joined encoders, the blend, and experiment=auto."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,13 +10,11 @@ from sklearn.pipeline import make_pipeline, make_union
 from support import cli, labelled_dna, random_dna, read_tsv, write_fasta, write_table
 
 import epiframe
-from epiframe import jit
 from epiframe.core.alphabet import reverse_complement
 from epiframe.encoders import CKSNAP, Kmer
 from epiframe.encoders.joined import Joined
 from epiframe.ensembles.blend import Blend
 from epiframe.training import budget
-from epiframe.training.selection import Validator
 
 SMALL_POOL = [
     "pool.members=[{encoder:[{name:kmer,k:3},distance,columns,onehot,{name:pseknc1,lam:70}],"
@@ -131,20 +127,13 @@ def test_auto_sees_that_sequences_are_aligned():
     assert ", aligned," in result.metrics["auto"][0]
 
 
-def test_auto_keeps_to_its_budget_on_a_clock_of_our_own(monkeypatch):
-    class Clock:
-        now = 0.0
-
-    def slowly(self, member, advance, one=Validator.one):
-        Clock.now += 4 * self.trials(member)
-        return one(self, member, advance)
-
-    monkeypatch.setattr(Validator, "one", slowly)
-    monkeypatch.setattr(jit, "clock", lambda: Clock.now)
+def test_auto_keeps_to_its_budget(clock, monkeypatch):
+    monkeypatch.setattr(clock, "seconds", lambda *_: 4)
+    started = clock.now
     pool = ["pool.members=[{encoder:{name:kmer,k:2},model:{name:lr,grid:{C:[1,2,3,4,5,6,7,8]}}}]"]
     auto = ["experiment=auto", "budget=70", "tune=none", "split.folds=2"]
     result = epiframe.run([*auto, *write_table(), *pool])
-    assert 35 < Clock.now <= 70
+    assert 35 < clock.now - started <= 70
     assert 1 < len(result.members[0]) < 8
 
 
@@ -166,22 +155,20 @@ def test_the_parts_controls_leave_out_the_members_that_read_the_whole_pair():
 
 
 @pytest.mark.parametrize(("ensemble", "tried"), [("none", 14), ("stacking", 10)])
-def test_the_budget_reserves_the_refits_that_the_ensemble_needs(monkeypatch, ensemble, tried):
+def test_the_budget_reserves_the_refits_that_the_ensemble_needs(
+    clock, monkeypatch, ensemble, tried
+):
     """Of 62.7 seconds, a validation takes 4 and a refit 1.7."""
-    clock = SimpleNamespace(now=0.0)
-
-    def slowly(self, member, advance, one=Validator.one):
-        clock.now += 4
-        return one(self, member, advance)
-
-    monkeypatch.setattr(Validator, "one", slowly)
+    monkeypatch.setattr(clock, "seconds", lambda *_: 4)
     monkeypatch.setattr(budget.Budget, "seconds_to_validate", lambda *_: 4)
-    monkeypatch.setattr(jit, "clock", lambda: clock.now)
     models = f"pool.models=[{{name:lr,grid:{{C:{[*range(1, 21)]}}}}}]".replace(" ", "")
     settings = [*write_table(rows=2000), models, "budget=70", f"ensemble={ensemble}"]
     assert len(epiframe.run(settings).members[0]) == tried
 
 
-def test_a_budget_that_allows_next_to_nothing_is_named():
-    said = epiframe.run(["experiment=auto", "budget=1", *write_table(rows=3000)]).metrics["auto"]
-    assert "larger budget" in said[-2]
+@pytest.mark.parametrize(("seconds", "is_starved"), [(40, True), (1, False)])
+def test_a_budget_that_allows_next_to_nothing_is_named(clock, monkeypatch, seconds, is_starved):
+    monkeypatch.setattr(clock, "seconds", lambda *_: seconds)
+    models = f"pool.models=[{{name:lr,grid:{{C:{[*range(1, 11)]}}}}}]".replace(" ", "")
+    said = epiframe.run([*write_table(), models, "budget=60", "ensemble=blend"]).metrics["auto"]
+    assert ("larger budget" in said[-2]) == is_starved

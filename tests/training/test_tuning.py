@@ -1,4 +1,5 @@
 import json
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -45,11 +46,12 @@ def test_every_learner_declares_a_space_that_works(model, tune):
     assert result.metrics["test"]["auroc"] > 0.7
 
 
-def test_a_time_budget_stops_the_search_and_can_be_replayed():
+def test_a_time_budget_stops_the_search_and_can_be_replayed(monkeypatch):
+    monkeypatch.setattr("epiframe.jit.clock", count().__next__)  # three readings a trial
     settings = [*write_table(), "encoder=pseknc1", "model=lr", "split.folds=2"]
-    first = epiframe.run([*settings, "tune=tpe", "tune.seconds=0.3"])
+    first = epiframe.run([*settings, "tune=tpe", "tune.seconds=12"])
     trials = first.members[0][0].trials
-    assert sum(trial.seconds for trial in trials[:-1]) < 0.3
+    assert len(trials) == 4
     again = epiframe.run([], config_dir=first.folder, config_name="run")
     assert [t.candidate for t in again.members[0][0].trials] == [t.candidate for t in trials]
     assert again.predictions == first.predictions

@@ -12,7 +12,7 @@ from epiframe.errors import require_number
 from epiframe.fingerprint import content_key
 from epiframe.training.members import Member, Task
 
-_AFTERWARDS = 5.0  # seconds
+_OVERHEAD = 5.0  # seconds, for starting the program and for MLflow
 _FASTEST = 0.5  # a member from the cache says nothing of the machine
 _SCORING_SHARE = 0.05  # of a validation's time
 
@@ -33,29 +33,28 @@ class Budget:
     def deadline(self, rows: int, weight: float = 1) -> float:
         """For a pool on so many rows. What one leaves unused goes to those after it."""
         assert not isinstance(self.limit, Mapping)
-        # For starting the program, the controls, the files and MLflow.
-        reserve = min(self.limit / 2, 5 + self.limit / 30)
+        reserve = min(self.limit / 2, _OVERHEAD + self.limit / 30)  # and the controls and files
         left = self.started + self.share * (self.limit - reserve) - jit.clock()
         share, self.rows_to_come = rows / max(rows, self.rows_to_come), self.rows_to_come - rows
         return jit.clock() + left * share * weight / (1 + share * (weight - 1))
 
     def seconds_left(self) -> float:
-        """Once the run's files are saved, less what starting the program and MLflow take."""
+        """Once the run's files are saved."""
         if isinstance(self.limit, Mapping):
             return inf
-        return self.started + self.limit - _AFTERWARDS - jit.clock()
+        return self.started + self.limit - _OVERHEAD - jit.clock()
 
     def seconds_to_validate(self, member: Member, task: Task) -> float:
         if _is_paid_for(member, task):
-            return _SCORING_SHARE * _guess(member, task)
+            return _SCORING_SHARE * stated_seconds(member, task)
         seen = self._slowness.get(member.learner_name) or [
             each for own in self._slowness.values() for each in own
         ]
-        return _guess(member, task) * max(_FASTEST, median(seen or [1]))
+        return stated_seconds(member, task) * max(_FASTEST, median(seen or [1]))
 
     def observe(self, member: Member, task: Task, seconds: float) -> None:
         if not _is_paid_for(member, task):
-            slowness = seconds / _guess(member, task)
+            slowness = seconds / stated_seconds(member, task)
             self._slowness.setdefault(member.learner_name, []).append(slowness)
 
 
@@ -65,7 +64,8 @@ def _is_paid_for(member: Member, task: Task) -> bool:
     return is_later and content_key(member.learner) in task.features.shared_fits
 
 
-def _guess(member: Member, task: Task) -> float:
+def stated_seconds(member: Member, task: Task) -> float:
+    """To validate one candidate, by what its learner says of itself."""
     folds = len(task.held_out)
     rows = len(task.as_fitted(member).rows) * (folds - 1) / folds
     width = float(task.rows.lengths().sum(axis=1).mean())

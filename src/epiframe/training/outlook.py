@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from epiframe.core.protocols import Aligned, ReadsSequences, offers
+from epiframe.core.protocols import Aligned, Joins, ReadsSequences, offers
 from epiframe.fingerprint import content_key
 from epiframe.training.members import Member
 
@@ -93,7 +93,7 @@ class Outlook:
 def _input(member: Member) -> str:
     if offers(member.learner, ReadsSequences):
         return member.learner_name
-    return content_key(member.encoder) if member.encoder_name == "joined" else member.encoder_name
+    return content_key(member.encoder) if offers(member.encoder, Joins) else member.encoder_name
 
 
 def _kind(member: Member) -> Any:
