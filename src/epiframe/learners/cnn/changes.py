@@ -1,13 +1,28 @@
 """Features of windows that slide and of single-base changes, from work that they share."""
 
+from typing import Any
+
 import numpy as np
 
 from epiframe.jit import kernel
 from epiframe.lanes import LANES, larger, load, spread, store
 from epiframe.learners.cnn.filters import CELLS, WIDTH, Text, aligned, edge, pool, score
 
+_READ_AS = np.array([[0, 1, 2, 3, 4], [3, 2, 1, 0, 4]])  # each code, on each strand
+
 
 @kernel()
+def _empty(rows: int, columns: int, lanes: int) -> np.ndarray:
+    return aligned(rows * columns * lanes).reshape(rows, columns, lanes)
+
+
+@kernel(_nrt=False)
+def _score_all(table: np.ndarray, words: np.ndarray, scores: np.ndarray) -> None:
+    for at in range(len(words) - WIDTH + 1):
+        store(scores, (0, at, 0), score(table, words, at))
+
+
+@kernel(_nrt=False)
 def _running_maxima(scores: np.ndarray, start: int, stop: int) -> None:
     """From `scores[0]`, the best from `start` to each position, and from each to `stop`."""
     ahead = behind = spread(0.0)
@@ -24,16 +39,14 @@ def sliding_features(
     tables: np.ndarray, regions: np.ndarray, words: np.ndarray, starts: np.ndarray, width: int
 ) -> np.ndarray:
     """`starts` is windows x strands. The sliding maximum is van Herk's (1992)."""
-    features = np.empty((len(starts), len(regions), len(tables) * LANES), np.float32)
+    features = _empty(len(starts), len(regions), len(tables) * LANES)
     positions, size = len(words) - WIDTH + 1, (width - WIDTH + 1) // CELLS
-    scores = aligned(3 * positions * LANES).reshape(3, positions, LANES)
-    best, edges = np.empty((1, CELLS, LANES), np.float32), np.empty(CELLS + 1, np.int64)
+    scores = _empty(3, positions, LANES)
+    best, edges = _empty(1, CELLS, LANES), np.empty(CELLS + 1, np.int64)
     for cell in range(CELLS + 1):
         edges[cell] = edge(cell, width)
     for block in range(len(tables)):
-        table = tables[block]
-        for at in range(positions):
-            store(scores, (0, at, 0), score(table, words, at))
+        _score_all(tables[block], words, scores)
         for at in range(0, positions, size):
             _running_maxima(scores, at, min(positions, at + size))
         for at in range(positions - size + 1):
@@ -52,52 +65,72 @@ def sliding_features(
 
 @kernel()
 def mutant_features(
-    tables: np.ndarray,
-    letters: np.ndarray,
-    regions: np.ndarray,
-    text: Text,
-    changes: np.ndarray,
+    tables: np.ndarray, gains: np.ndarray, regions: np.ndarray, text: Text, changes: np.ndarray
 ) -> np.ndarray:
-    """A change is a row, an offset and a code. `letters` is WIDTH x codes x filters."""
+    """A change is a row, an offset and a code. `gains` is blocks x old x new x WIDTH x lanes."""
     words, bounds, strands = text
-    features = np.empty((len(changes), len(regions), len(tables) * LANES), np.float32)
-    longest = 0
-    for change in range(len(changes)):
-        longest = max(longest, bounds[changes[change, 0] + 1] - bounds[changes[change, 0]])
-    scores = aligned(3 * longest * LANES).reshape(3, longest, LANES)
-    best, edges = np.empty((1, CELLS, LANES), np.float32), np.empty(CELLS + 1, np.int64)
-    for block in range(len(tables)):
-        table, lane, ready = tables[block], block * LANES, -1
-        for change in range(len(changes)):
-            row, offset, new = changes[change, 0], changes[change, 1], changes[change, 2]
-            start, length = bounds[row], (bounds[row + 1] - bounds[row]) // strands
-            if row != ready:
-                ready = row
-                for at in range(strands * length - WIDTH + 1):
-                    store(scores, (0, at, 0), score(table, words, start + at))
-                for cell in range(CELLS + 1):
-                    edges[cell] = edge(cell, length)
-                for shift in range(0, strands * length, length):
-                    for cell in range(CELLS):
-                        _running_maxima(scores, shift + edges[cell], shift + edges[cell + 1])
-            for strand in range(strands):
-                shift, site = strand * length, 2 * length - 1 - offset if strand else offset
-                old, alt = words[start + site] // 25, 3 - new if strand and new < 4 else new
+    features = _empty(len(changes), len(regions), len(tables) * LANES)
+    best, edges, first = _empty(3, CELLS, LANES), np.empty(CELLS + 1, np.int64), 0
+    for stop in range(1, len(changes) + 1):
+        if stop < len(changes) and changes[stop, 0] == changes[first, 0]:
+            continue
+        own = words[bounds[changes[first, 0]] : bounds[changes[first, 0] + 1]]
+        scores, length = _empty(3, len(own), LANES), len(own) // strands
+        for cell in range(CELLS + 1):
+            edges[cell] = edge(cell, length)
+        for block in range(len(tables)):
+            _score_all(tables[block], own, scores)
+            for shift in range(0, len(own), length):
                 for cell in range(CELLS):
-                    first, stop = shift + edges[cell], shift + edges[cell + 1]
-                    low, high = max(first, site - WIDTH + 1), min(stop, site + 1)
-                    top = load(best, (0, cell, 0)) if strand else spread(0.0)
-                    if low >= high:
-                        top = larger(load(scores, (2, first, 0)), top)
-                    else:
-                        if first < low:
-                            top = larger(load(scores, (1, low - 1, 0)), top)
-                        if high < stop:
-                            top = larger(load(scores, (2, high, 0)), top)
-                        for at in range(low, high):
-                            gain = load(letters, (site - at, alt, lane))
-                            gain = gain - load(letters, (site - at, old, lane))
-                            top = larger(load(scores, (0, at, 0)) + gain, top)
-                    store(best, (0, cell, 0), top)
-            pool(best, 0, 0, regions, features, (change, lane))
+                    _running_maxima(scores, shift + edges[cell], shift + edges[cell + 1])
+            row = own, length, scores, edges, gains[block]
+            _change(row, changes[first:stop], regions, best, features[first:stop], block * LANES)
+        first = stop
     return features
+
+
+@kernel(_nrt=False)
+def _change(
+    row: tuple[Any, ...],
+    changes: np.ndarray,
+    regions: np.ndarray,
+    best: np.ndarray,
+    features: np.ndarray,
+    lane: int,
+) -> None:
+    """Up to three changes of one base go together, since they touch the same positions."""
+    words, length, scores, edges, gains = row
+    first = 0
+    while first < len(changes):
+        offset, last = changes[first, 1], first
+        while last < min(first + 2, len(changes) - 1) and changes[last + 1, 1] == offset:
+            last += 1
+        a, b, c = changes[first, 2], changes[min(first + 1, last), 2], changes[last, 2]
+        for cell in range(CELLS):
+            one = two = three = spread(0.0)
+            for strand in range(2):
+                shift, site = strand * length, 2 * length - 1 - offset if strand else offset
+                start, stop = shift + edges[cell], shift + edges[cell + 1]
+                low, high = max(start, site - WIDTH + 1), min(stop, site + 1)
+                if shift == len(words):
+                    continue
+                if low >= high:
+                    top = load(scores, (2, start, 0))
+                else:
+                    top = load(scores, (1, low - 1, 0)) if start < low else spread(0.0)
+                    if high < stop:
+                        top = larger(load(scores, (2, high, 0)), top)
+                    old = words[np.uint64(site)] // 25
+                    x, y, z = _READ_AS[strand, a], _READ_AS[strand, b], _READ_AS[strand, c]
+                    for at in range(low, high):
+                        now = load(scores, (0, at, 0))
+                        one = larger(now + load(gains, (old, x, site - at, 0)), one)
+                        two = larger(now + load(gains, (old, y, site - at, 0)), two)
+                        three = larger(now + load(gains, (old, z, site - at, 0)), three)
+                one, two, three = larger(top, one), larger(top, two), larger(top, three)
+            store(best, (0, cell, 0), one)
+            store(best, (1, cell, 0), two)
+            store(best, (2, cell, 0), three)
+        for change in range(first, last + 1):
+            pool(best, change - first, 0, regions, features, (change, lane))
+        first = last + 1

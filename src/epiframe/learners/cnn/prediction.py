@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -49,7 +50,15 @@ class Networks(Predictor):
         require_floats("The first layer's biases", self.first_biases, nets, units)
         weights, biases = (np.array(a, np.float32) for a in (self.filters, self.filter_biases))
         self._tables = [*map(filters.tables_of, weights, biases)]
-        self._letters = ONE_HOT @ weights
+
+    @cached_property
+    def _gains(self) -> np.ndarray:
+        """Networks x blocks x old base x new base x WIDTH x lanes."""
+        letters = (ONE_HOT @ self.filters).reshape(len(self.filters), WIDTH, 5, -1, LANES)
+        letters = letters.transpose(0, 3, 2, 1, 4)
+        gains = letters[:, :, None] - letters[:, :, :, None]
+        (room := filters.aligned(gains.size).reshape(gains.shape))[:] = gains
+        return np.asarray(room)
 
     def only(self, outputs: slice, regression: bool) -> "Networks":
         hidden, count = self.second.shape[1:]
@@ -120,7 +129,7 @@ class Networks(Predictor):
             listed = np.column_stack([own[rows, part], offsets, alts])
 
             def features(net: int) -> np.ndarray:
-                weights = self._tables[net], self._letters[net]
+                weights = self._tables[net], self._gains[net]
                 changed = changes.mutant_features(*weights, self.regions, text, listed)
                 if self.parts == 1:
                     return np.asarray(changed)

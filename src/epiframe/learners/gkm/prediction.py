@@ -11,6 +11,7 @@ from epiframe.core.predictor import Predictor, from_raw_scores, require_floats
 from epiframe.core.sequences import Sequences
 from epiframe.errors import EpiframeError
 from epiframe.learners.gkm import self_kernel
+from epiframe.learners.gkm.changes import gains_of
 from epiframe.learners.gkm.self_kernel import Comparison, inverse_roots, self_kernels
 from epiframe.learners.gkm.table import Smoother, reverse_complements, row_sums, running_sums
 from epiframe.learners.over_sequences import as_parts
@@ -93,7 +94,7 @@ class WordWeights(Predictor):
             if ((mine[:, 1] < 0) | (mine[:, 1] >= own.lengths[mine[:, 0]])).any():
                 raise EpiframeError("A change lies outside its sequence.")
             sums, kernels = (each[rows] for each in self._sums(tables, own))
-            gains = self_kernel.of_mutants(own.codes, own.bounds, mine, tables, self._how)
+            gains = gains_of(own.codes, own.bounds, mine, tables, self._how)
             sums[here] += gains[:, :-1]
             kernels[here] += gains[:, -1]
             outputs += _scaled(sums, kernels)

@@ -1,4 +1,4 @@
-"""A sequence's kernel with itself, from its pairs of words, and its change by a step or a mutation.
+"""A sequence's kernel with itself, from its pairs of words.
 
 `planes` has a column for each word: the high bits of its bases, the low bits, the same two for its
 reverse complement, and whether all its bases are known.
@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epiframe import threads
-from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.sequences import Sequences
 from epiframe.jit import kernel
-from epiframe.learners.gkm.table import Smoother, row_sums, words_sum
+from epiframe.learners.gkm.table import Smoother, row_sums
 from epiframe.learners.gkm.vectors import LANES, near, ones
 
-_KNOWN = 4
+KNOWN = 4
 _PAIRS_A_CELL = 40  # a row with more pairs of words than this is quicker through a table
 _PAIRS_A_JOB = 50_000_000
 
@@ -62,13 +61,13 @@ def _write_words(planes: np.ndarray, first: int, codes: np.ndarray, length: int)
         known = known + 1 if base < 4 else 0
         if i + 1 >= length:
             at = np.uint64(first + i + 1 - length)
-            planes[0, at], planes[1, at], planes[_KNOWN, at] = high, low, known >= length
+            planes[0, at], planes[1, at], planes[KNOWN, at] = high, low, known >= length
             planes[2, at], planes[3, at] = other_high, other_low
 
 
 @kernel()
-def _planes(codes: np.ndarray, length: int) -> np.ndarray:
-    planes = np.zeros((_KNOWN + 1, len(codes) + LANES), np.uint16)
+def planes_of(codes: np.ndarray, length: int) -> np.ndarray:
+    planes = np.zeros((KNOWN + 1, len(codes) + LANES), np.uint16)
     _write_words(planes, 0, codes, length)
     return planes
 
@@ -77,16 +76,16 @@ def _planes(codes: np.ndarray, length: int) -> np.ndarray:
 def _with_others(planes: np.ndarray, word: int, start: int, stop: int, how: Comparison) -> float:
     """A word's pairs with the words from `start` to `stop`."""
     total, own = 0.0, np.uint64(word)
-    for plane in range(0, (4 if how.both_strands else 2) * planes[_KNOWN, own], 2):
+    for plane in range(0, (4 if how.both_strands else 2) * planes[KNOWN, own], 2):
         high, low = np.int64(planes[plane, own]), np.int64(planes[plane + 1, own])
         for first in range(start, stop, LANES):
-            hits = near(planes, first, high, low, -1, how.mismatches)
+            hits = near(planes, first, high, low, how.mismatches)
             if stop - first < LANES:
                 hits &= (1 << stop - first) - 1
             while hits:
                 at = np.uint64(first + ones(~hits & hits - 1))
                 mismatches = ones(np.int64(planes[0, at]) ^ high | np.int64(planes[1, at]) ^ low)
-                total += how.likeness[np.uint64(mismatches)] * planes[_KNOWN, at]
+                total += how.likeness[np.uint64(mismatches)] * planes[KNOWN, at]
                 hits &= hits - 1
     return total
 
@@ -96,11 +95,11 @@ def _with_itself(planes: np.ndarray, word: int, how: Comparison) -> float:
     own = np.uint64(word)
     mismatches = ones(np.int64(planes[0, own] ^ planes[2, own] | planes[1, own] ^ planes[3, own]))
     total = how.likeness[0] + how.likeness[np.uint64(mismatches)] * how.both_strands
-    return total * planes[_KNOWN, own]
+    return total * planes[KNOWN, own]
 
 
 @kernel(_nrt=False)
-def _leading(planes: np.ndarray, first: int, last: int, stop: int, how: Comparison) -> float:
+def leading(planes: np.ndarray, first: int, last: int, stop: int, how: Comparison) -> float:
     """What the words from `first` to `last` add to those from there to `stop`."""
     total = 0.0
     for word in range(first, last):
@@ -127,95 +126,20 @@ def _of_rows(
     for i, row in enumerate(rows):
         own = codes[bounds[row] : bounds[row + 1]]
         words = len(own) - how.length + 1
-        found[i] = _leading(_planes(own, how.length), 0, words, words, how)
+        found[i] = leading(planes_of(own, how.length), 0, words, words, how)
     return found
 
 
 @kernel()
 def of_windows(codes: np.ndarray, starts: np.ndarray, width: int, how: Comparison) -> np.ndarray:
-    planes, found = _planes(codes, how.length), np.empty(len(starts))
+    planes, found = planes_of(codes, how.length), np.empty(len(starts))
     words, total = width - how.length + 1, 0.0
     for i, start in enumerate(starts):
         before = starts[i - 1]
         if i and 0 <= 4 * (start - before) < words:
-            total -= _leading(planes, before, start, before + words, how)
+            total -= leading(planes, before, start, before + words, how)
             total += _trailing(planes, start, before + words, start + words, how)
         else:
-            total = _leading(planes, start, start + words, start + words, how)
+            total = leading(planes, start, start + words, start + words, how)
         found[i] = total
     return found
-
-
-@kernel(_nrt=False)
-def _by_base(
-    planes: np.ndarray, offset: int, words: int, how: Comparison, totals: np.ndarray
-) -> None:
-    """The pairs of the words that hold an offset with all other words, for each base there."""
-    first, last, always = max(0, offset - how.length + 1), min(words, offset + 1), 0.0
-    for base in range(len(totals)):
-        totals[base] = 0
-    for word in range(first, last):
-        for plane in range(0, (4 if how.both_strands else 2) * planes[_KNOWN, word], 2):
-            high, low = np.int64(planes[plane, word]), np.int64(planes[plane + 1, word])
-            bit = offset - word if plane else how.length - 1 - offset + word
-            kept = ~(1 << bit)
-            for start in range(0, words, LANES):
-                hits = near(planes, start, high, low, kept, how.mismatches)
-                while hits:
-                    other = start + ones(~hits & hits - 1)
-                    hits, at = hits & hits - 1, np.uint64(other)
-                    if planes[_KNOWN, at] and not first <= other < last:
-                        its_high, its_low = np.int64(planes[0, at]), np.int64(planes[1, at])
-                        mismatches = ones((its_high ^ high | its_low ^ low) & kept)
-                        its_base = (its_high >> bit & 1) << 1 | its_low >> bit & 1
-                        always += how.likeness[mismatches + 1]
-                        gain = how.likeness[mismatches] - how.likeness[mismatches + 1]
-                        totals[3 - its_base if plane else its_base] += gain
-    for base in range(UNKNOWN):
-        totals[base] += always
-
-
-@kernel()
-def of_mutants(
-    codes: np.ndarray, bounds: np.ndarray, changes: np.ndarray, tables: np.ndarray, how: Comparison
-) -> np.ndarray:
-    """What each (row, offset, base) adds to its row's sum in each table, and to its self-kernel."""
-    found, old = np.empty((len(changes), len(tables) + 1)), np.empty(len(tables) + 1)
-    own, outside, length = codes[:0].copy(), np.empty(UNKNOWN + 1), how.length
-    planes, local = _planes(own, length), _planes(np.zeros(length, np.uint8), length)
-    for i in range(len(changes)):
-        row, offset, base = changes[i, 0], changes[i, 1], changes[i, 2]
-        if is_new := i == 0 or row != changes[i - 1, 0]:
-            own = codes[bounds[row] : bounds[row + 1]].copy()
-            planes = _planes(own, length)
-        first, reference = max(0, offset - length + 1), own[offset]
-        around = own[first : offset + length]
-        if is_new or offset != changes[i - 1, 1]:
-            if reference == UNKNOWN:  # the words that hold it count once it is any base
-                own[offset] = 0
-                _write_words(planes, first, around, length)
-                own[offset] = UNKNOWN
-            _by_base(planes, offset, len(own) - length + 1, how, outside)
-            if reference == UNKNOWN:
-                _write_words(planes, first, around, length)
-            _measure(around, local, tables, how, old)
-            old[-1] += 2 * outside[reference]
-        own[offset] = base
-        _measure(around, local, tables, how, found[i])
-        own[offset] = reference
-        found[i, -1] += 2 * outside[base]
-        for column in range(len(old)):
-            found[i, column] -= old[column]
-    return found
-
-
-@kernel(_nrt=False)
-def _measure(
-    codes: np.ndarray, planes: np.ndarray, tables: np.ndarray, how: Comparison, found: np.ndarray
-) -> None:
-    """A short stretch's sum in each table, and its self-kernel."""
-    for output in range(len(tables)):
-        found[output] = words_sum(tables[output], codes, how.length, False)
-    words = len(codes) - how.length + 1
-    _write_words(planes, 0, codes, how.length)
-    found[-1] = _leading(planes, 0, words, words, how)

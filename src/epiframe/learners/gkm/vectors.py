@@ -12,8 +12,8 @@ _untyped_intrinsic: Any = intrinsic  # a call leaves out the first argument
 
 
 @_untyped_intrinsic
-def near(_: Any, planes: Any, start: Any, high: Any, low: Any, kept: Any, most: Any) -> Any:
-    """Bit i says whether word `start + i` has at most `most` mismatches, in the bases `kept`."""
+def near(_: Any, planes: Any, start: Any, high: Any, low: Any, most: Any) -> Any:
+    """Bit i says whether word `start + i` has at most `most` mismatches."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(ir.IntType(16), LANES)
@@ -35,11 +35,11 @@ def near(_: Any, planes: Any, start: Any, high: Any, low: Any, kept: Any, most: 
         count = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(vector, [vector]), f"llvm.ctpop.v{LANES}i16"
         )
-        either = builder.and_(builder.or_(differing(0), differing(1)), repeated(args[4]))
-        is_near = builder.icmp_signed("<=", builder.call(count, [either]), repeated(args[5]))
+        either = builder.or_(differing(0), differing(1))
+        is_near = builder.icmp_signed("<=", builder.call(count, [either]), repeated(args[4]))
         return builder.bitcast(is_near, ir.IntType(LANES))
 
-    return types.int64(planes, *[types.int64] * 5), build
+    return types.int64(planes, *[types.int64] * 4), build
 
 
 @_untyped_intrinsic
