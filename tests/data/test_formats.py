@@ -398,12 +398,26 @@ def alleles(text):
         "#chrom start end ref alt\nchr1 6 7 G A\n",
         "chromosome base_pair_location effect_allele other_allele\n1 7 A G\n",
         "SNP~CHR~BP~A1~A2\nv~1~7~g~a\n",
+        "MarkerName Allele1 Allele2 Effect\n1:7 g a 0.1\n",
+        "MarkerName Allele1 Allele2 lead\n1:7_A_G a g 1:2\n",
+        "SNP EA NEA lead\n1_7_A_G A G 1:2\n",
+        "#pgs_id=1\nrsID chr_name chr_position effect_allele other_allele\nrs5 1 7 G A\n",
         "".join(f"##contig=<ID={n}>\n" for n in range(300)) + "#CHROM POS ID REF ALT\n1 7 8 G A\n",
     ],
 )
 def test_variants_as_people_have_them(text):
     found = alleles(text)
     assert ([*found.pos], found.ref[0].upper(), found.alt[0].upper()) == ([7], "G", "A")
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["chr1_{0}_G_A", "1:{0}:G:A 0.5", "1 1:{0}:A:G 0 {0} G A", "1 {0} 1-{0}-G-A G A"],
+    ids=["ids", "ids and numbers", "bim", "VCF"],
+)
+def test_a_first_row_with_a_spelled_id_is_no_header(row):
+    found = alleles(f"{row.format(6)}\n{row.format(7)}\n")
+    assert ([*found.pos], [*found.ref], [*found.alt]) == ([6, 7], ["G", "G"], ["A", "A"])
 
 
 def test_the_genome_judges_the_alleles():
@@ -414,6 +428,7 @@ def test_the_genome_judges_the_alleles():
         ("1 10 . C A\n", "is unknown"),
         (f"{gwas}1 7 C T\n", "alleles T and C, but genome.fa has G"),
         ("chr1 4 7 G A\n", "spans other bases"),
+        ("SNP CHR BP A1 BETA\nrs1 1 7 A 0.2\n", "no variant with a place and two alleles"),
         ("rs1\nrs2\n", "rs123 are not enough"),
     ]:
         with pytest.raises(EpiframeError, match=message):

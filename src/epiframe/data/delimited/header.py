@@ -19,11 +19,12 @@ NAMES = {
              "measuredgeneensemblid", "measuredgenesymbol"),
     "cell_type": ("cell_type", "celltype", "cell_line", "cellline", "cell", "biosample", "tissue"),
     "chrom": ("chrom", "chr", "chromosome", "seqnames", "chr_id", "chromosome/scaffold_name",
-              "contig"),
+              "contig", "chr_name"),
     "start": ("start", "chromstart"),
     "end": ("end", "chromend", "stop"),
     "strand": ("strand", "orientation"),
-    "position": ("pos", "position", "base_pair_location", "bp", "chr_pos", "genpos"),  # from 1
+    "position": ("pos", "position", "base_pair_location", "bp", "chr_pos", "genpos",
+                 "chr_position"),  # from 1
     "region": ("region", "locus", "location", "coordinates", "position"),  # chr1:100-300
     "summit": ("abs_summit", "summit"),
     "width": ("width", "length"),

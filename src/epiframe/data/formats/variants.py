@@ -12,7 +12,7 @@ from epiframe.core import alphabet
 from epiframe.core.places import Places
 from epiframe.core.texts import factorized, objects, repeated
 from epiframe.data.delimited.grid import Grid
-from epiframe.data.delimited.header import Header
+from epiframe.data.delimited.header import Header, PlaceColumns
 from epiframe.data.delimited.splitting import Line, is_header_like, likeliest_header, readings
 from epiframe.data.delimited.values import position, positions
 from epiframe.data.formats.table import other_columns
@@ -26,6 +26,7 @@ _BOTH = re.compile(f"({_BASES})[/>|]([\\w,/]+)", re.IGNORECASE)  # A/G
 _SPELLED = re.compile(
     f"([\\w.]+?)[-_:](\\d{{1,12}})[-_:]({_BASES})[-_:/>]({_BASES})(_b\\d\\d)?", re.IGNORECASE
 )
+_POINT = re.compile(r"(\w+?):(\d{1,12})(?:[_:].*)?")  # as METAL names a marker
 _VCF = ["chrom", "pos", "id", "ref", "alt", "qual"]
 
 
@@ -71,8 +72,8 @@ class Alleles:
 @dataclass(frozen=True)
 class _Columns:
     chrom: int
-    pos: int | None = None  # without it, the first column spells the whole variant
-    ref: int = 0
+    pos: int | None = None  # without it, the first column spells the place
+    ref: int | None = None  # without it, the first column spells the alleles too
     alt: int | None = None  # without it, `ref` holds both, as in A/G
     id: int | None = None
     end: int | None = None  # with it, `pos` is a start that may count from 0 or from 1
@@ -118,18 +119,24 @@ def unrecognised(text: Text) -> EpiframeError:
 
 
 def _named(line: Line) -> _Columns | None:
+    if any(_SPELLED.fullmatch(cell) or _POINT.fullmatch(cell) for cell in line.cells):
+        return None  # a first row, and no header
     header = Header(line.text.name, line.cells)
     ref, alt, effect, other = map(header.role, ("ref", "alt", "effect", "other"))
     if "af_allele2" in header.keys:  # SAIGE's effects are those of the second allele
         effect, other = other, effect
     name, either_way = header.role("variant"), None in (ref, alt)
     ref, alt = (other, effect) if either_way else (ref, alt)
-    if (place := header.point() or header.element()) and ref is not None and alt is not None:
+    place = header.point() or header.element()
+    if not place and name is not None and _column_of(_POINT, line, name) == name:
+        place = PlaceColumns(name)
+    if place and ref is not None and alt is not None:
         # Effect alleles come back, as they say which way an effect size points.
         others = other_columns(header, {*place[:3], name, *(() if either_way else (ref, alt))})
         found = _Columns(place.chrom, place.start, ref, alt, name, place.end, either_way, others)
-    elif (spelled := _spelled_column(line, name)) is not None:
-        found = _Columns(spelled, id=spelled, others=other_columns(header, {spelled}))
+    elif (spelled := _column_of(_SPELLED, line, name)) is not None:
+        others, either_way = other_columns(header, {spelled}), None not in (effect, other)
+        found = _Columns(spelled, id=spelled, either_way=either_way, others=others)
     else:
         return None
     return (
@@ -137,10 +144,10 @@ def _named(line: Line) -> _Columns | None:
     )
 
 
-def _spelled_column(header: Line, preferred: int | None) -> int | None:
-    """One that holds ids like 1_100_A_G."""
+def _column_of(ids: re.Pattern[str], header: Line, preferred: int | None) -> int | None:
+    """One that holds such ids."""
     below = [line.cells for line in header.following() if line.delimiter == header.delimiter]
-    found = [n for cells in below for n, cell in enumerate(cells) if _SPELLED.fullmatch(cell)]
+    found = [n for cells in below for n, cell in enumerate(cells) if ids.fullmatch(cell)]
     return preferred if preferred in found else next(iter(found), None)
 
 
@@ -148,11 +155,10 @@ def _positional(line: Line) -> _Columns | None:
     cells = [*line.cells, *[""] * 7]
     if _SPELLED.fullmatch(cells[0]):
         return _Columns(0, id=0)
-    start, end, bases = (
-        position(cells[1]),
-        position(cells[2]),
-        [bool(_IS_PLAIN(c)) for c in cells[:8]],
-    )
+    if re.fullmatch(r"rs\d+", cells[0]):  # no chromosome, though two numbers may follow it
+        return None
+    start, end = position(cells[1]), position(cells[2])
+    bases = [bool(_IS_PLAIN(cell)) for cell in cells[:8]]
     if start < 0:
         is_bim = position(cells[3]) >= 0 and cells[2][:1].isdecimal() and (bases[4] or bases[5])
         bim = _Columns(0, 3, 5, 4, 1, either_way=True, effect=4, effect_name="A1")
@@ -171,19 +177,16 @@ def _positional(line: Line) -> _Columns | None:
 
 def _alleles(grid: Grid, columns: _Columns) -> Alleles:
     chrom = grid.texts(columns.chrom)
-    if columns.pos is None:
-        chrom, digits, ref, alt, _ = _groups(grid, chrom, _SPELLED, "a variant like chr1_100_A_G")
-        pos = digits.astype(np.int64)
+    if columns.ref is None:
+        chrom, pos, ref, alt, _ = _groups(grid, chrom, _SPELLED, "a variant like chr1_100_A_G")
     elif columns.alt is None:
-        pos = positions(grid, columns.pos)
         ref, alt = _groups(grid, grid.texts(columns.ref), _BOTH, "two alleles, such as A/G")
         alt = objects(each.replace("/", ",") for each in alt)
     else:
-        pos, ref, alt = (
-            positions(grid, columns.pos),
-            grid.texts(columns.ref),
-            grid.texts(columns.alt),
-        )
+        ref, alt = grid.texts(columns.ref), grid.texts(columns.alt)
+    if columns.pos is None and columns.ref is not None:
+        chrom, pos = _groups(grid, chrom, _POINT, "a place like chr1:100")
+    pos = pos.astype(np.int64) if columns.pos is None else positions(grid, columns.pos)
     if (bad := (pos < 0) | (chrom == "")).any():
         raise EpiframeError(
             f"{grid.shown(bad.argmax())} is no variant. In VCF, the columns are CHROM, POS, ID, "
