@@ -9,12 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import orjson
 from xopen import xopen
 
 from epiframe.files import atomic
+from epiframe.jit import kernel
 
-TableColumns = Mapping[str, Sequence[Any]]
+Column = Sequence[Any] | np.ndarray
+TableColumns = Mapping[str, Column]
 
 
 @contextmanager
@@ -55,26 +58,46 @@ def write_table(path: Path | None, batches: Iterable[TableColumns]) -> int:
     return written
 
 
-def table_lines(columns: Sequence[Sequence[Any]], delimiter: str) -> str:
-    """As the csv module writes them, but a column at a time, which is several times faster."""
-    cells = [_as_cells(column, delimiter) for column in columns]
-    return "\n".join([*map(delimiter.join, zip(*cells, strict=True)), ""])
+def table_lines(columns: Sequence[Column], delimiter: str) -> str:
+    """As the csv module writes them, but a column at a time, which is many times faster."""
+    if len({*map(len, columns)}) > 1:
+        raise ValueError("The columns differ in length.")
+    texts = [_as_lines(column, delimiter) for column in columns if len(column)]
+    starts = np.cumsum([0, *map(len, texts)])[:-1]
+    letters = _side_by_side(np.frombuffer(b"".join(texts), np.uint8), starts, ord(delimiter))
+    return str(letters, errors="surrogatepass")
 
 
-def _as_cells(column: Sequence[Any], delimiter: str) -> Iterable[str]:
-    kinds = set(map(type, column))
-    # Many times as fast as `repr`, and as exact, but it has no word for NaN or infinity.
-    if kinds == {float} and "null" not in (text := orjson.dumps([*column]).decode()):
-        return text[1:-1].split(",")
-    if kinds <= {int, float}:
-        return map(repr, column)
+def _as_lines(column: Column, delimiter: str) -> bytes:
+    if isinstance(column, np.ndarray) and column.dtype not in (np.int64, np.float64):
+        column = column.tolist()
+    kinds = {float} if isinstance(column, np.ndarray) else set(map(type, column))
+    if kinds == {float}:  # many times as fast as `repr`, and as exact, but for NaN and infinity
+        text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
+        if b"null" not in text:
+            return text[1:-1].replace(b",", b"\n") + b"\n"
     if delimiter == ",":
         column = [*map(as_spreadsheet_text, column)]
     cells = column if kinds == {str} else ["" if cell is None else str(cell) for cell in column]
     needs_quotes = re.compile(f'["{delimiter}\r\n]').search
     if needs_quotes("".join(cells)):
-        return ('"' + c.replace('"', '""') + '"' if needs_quotes(c) else c for c in cells)
-    return cells
+        cells = ['"' + c.replace('"', '""') + '"' if needs_quotes(c) else c for c in cells]
+    return "\n".join(cells).encode(errors="surrogatepass") + b"\n"
+
+
+@kernel()
+def _side_by_side(letters: np.ndarray, starts: np.ndarray, delimiter: int) -> np.ndarray:
+    """From one column after another, with a line for each cell, to one row after another."""
+    found, written = np.empty(len(letters), np.uint8), np.uint64(0)
+    while written < len(found):
+        for column in range(len(starts)):
+            at, is_quoted = np.uint64(starts[column]), False
+            while letters[at] != ord("\n") or is_quoted:
+                found[written], is_quoted = letters[at], is_quoted ^ (letters[at] == ord('"'))
+                at, written = at + np.uint64(1), written + np.uint64(1)
+            found[written] = delimiter if column + 1 < len(starts) else ord("\n")
+            starts[column], written = at + np.uint64(1), written + np.uint64(1)
+    return found
 
 
 def as_json(value: Any, indent: int | None = None) -> str:

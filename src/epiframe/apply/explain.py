@@ -88,13 +88,7 @@ def write(
         return
     require_no_results(folder, _RESULTS)
     rows = _checked(model, batches)
-    from epiframe.apply import drawing
-
     with staged(folder, _RESULTS) as staging:
-
-        def save(figure: "Figure", stem: str) -> None:
-            for suffix in formats:
-                drawing.save(figure, staging / f"{stem}.{suffix}")
 
         def drawn() -> Iterator[TableColumns]:
             undrawn = logos
@@ -104,17 +98,15 @@ def write(
                     for title, figure in _logos(one, library).items():
                         ending = re.sub(r"[^A-Za-z0-9-]+", "_", title)
                         stem = f"logo_{one.rows.row_numbers[0]}_{name}".rstrip("_")
-                        save(figure, f"{stem}_{ending}".rstrip("_"))
+                        _save(figure, staging / f"{stem}_{ending}".rstrip("_"), formats)
                     undrawn -= 1
                 yield found.columns()
 
         count = write_table(staging / "effects.tsv", drawn())
-        write_table(staging / "features.tsv", [features := relied_on(model, rows)])
-        if features["feature"]:
-            save(drawing.feature_bars(features, model.target.effect_unit), "features")
+        _save_features(model, features := relied_on(model, rows), staging, formats)
     if logos < len(rows):
         progress.note(f"Drew the first {logos:,} of {len(rows):,} rows; --logos draws more.")
-    if features["feature"]:
+    if len(features["feature"]):
         progress.note(f"The leading features: {', '.join(features['feature'][:5])}.")
     progress.note(f"Wrote the effects of {count:,} changes, with their logos, to {folder}")
 
@@ -141,16 +133,26 @@ def _write_features(
         write_table(None, [features])
         return
     require_no_results(folder, _RESULTS)
+    with staged(folder, ("features.tsv", *_RESULTS)) as staging:
+        _save_features(model, features, staging, formats)
+    progress.note(f"This model reads no DNA. Wrote the features that it relies on to {folder}")
+
+
+def _save_features(
+    model: Model, features: TableColumns, folder: Path, formats: Sequence[str]
+) -> None:
+    write_table(folder / "features.tsv", [features])
+    if len(features["feature"]):
+        from epiframe.apply.drawing import feature_bars
+
+        _save(feature_bars(features, model.target.effect_unit), folder / "features", formats)
+
+
+def _save(figure: "Figure", stem: Path, formats: Sequence[str]) -> None:
     from epiframe.apply import drawing
 
-    with staged(folder, ("features.tsv", *_RESULTS)) as staging:
-        write_table(staging / "features.tsv", [features])
-        for suffix in formats if features["feature"] else ():
-            drawing.save(
-                drawing.feature_bars(features, model.target.effect_unit),
-                staging / f"features.{suffix}",
-            )
-    progress.note(f"This model reads no DNA. Wrote the features that it relies on to {folder}")
+    for suffix in formats:
+        drawing.save(figure, stem.with_suffix(f".{suffix}"))
 
 
 def _checked(model: Model, batches: Iterator[Examples]) -> Examples:

@@ -7,9 +7,6 @@ import numpy as np
 
 from epiframe.apply.effects import as_frame
 from epiframe.apply.mutagenesis import located
-from epiframe.apply.probing import (
-    shown_columns,
-)
 from epiframe.core.alphabet import BASES
 from epiframe.core.examples import Examples
 from epiframe.model.model import Model
@@ -82,7 +79,7 @@ class Motifs:
     @property
     def outputs(self) -> list[str]:
         """What `Motif.effects` are on."""
-        return [self.model.classes[place] for place in shown_columns(self.model, "").values()]
+        return [self.model.classes[place] for place in self.model.target.shown_columns("").values()]
 
     def share(self, motif: Motif) -> float:
         """Of the rows, those that have a site."""
@@ -109,7 +106,7 @@ class Motifs:
         }
         if len(outputs := self.outputs) > 1:
             columns["target"] = [outputs[own.output] for own in motifs]
-            for index, name in enumerate(shown_columns(self.model, "effect")):
+            for index, name in enumerate(self.model.target.shown_columns("effect")):
                 columns[name] = [float(own.effects[index]) for own in motifs]
         return columns
 

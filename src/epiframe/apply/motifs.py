@@ -13,7 +13,6 @@ from epiframe.apply.probing import (
     MOST_BASES,
     importances,
     scaled,
-    shown_columns,
     with_own_dna,
     with_planted,
 )
@@ -104,7 +103,7 @@ def _is_part_of(minor: Motif, motif: Motif) -> bool:
 def _learned_outputs(model: Model) -> list[int]:
     """Of the outputs that are shown, those whose target the model has learned."""
     each = [*map(model.only, model.targets)] or [model]
-    passed = [beats_chance(own.metrics) for own in each for _ in shown_columns(own, "")]
+    passed = [beats_chance(own.metrics) for own in each for _ in own.target.shown_columns("")]
     return [index for index, is_learned in enumerate(passed) if is_learned]
 
 

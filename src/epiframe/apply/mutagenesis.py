@@ -1,8 +1,7 @@
 """Scores every single-base change of each row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from epiframe.model.model import Model
 from epiframe.tables import TableColumns
 
 _LETTERS = np.array([*BASES], object)
-_BASES_AT_ONCE = 1 << 14  # of the rows; each gives three changes
+_BASES_AT_ONCE = 1 << 16  # of the rows; each gives three changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +46,7 @@ class Mutagenesis:
             columns["chrom"] = windows.chrom
             columns["pos"] = np.where(reverse, windows.end - offset, windows.start + offset + 1)
             columns["strand"] = np.where(reverse, "reverse", "forward")
-        listed: dict[str, Sequence[Any]] = {name: own.tolist() for name, own in columns.items()}
-        return listed | effect_columns(self.target, self.ref[row], self.alt)
+        return columns | effect_columns(self.target, self.ref[row], self.alt)
 
     @property
     def shown(self) -> int:

@@ -24,13 +24,7 @@ _Scorer = Callable[[Model, Examples, Changes], np.ndarray]
 
 def scaled(model: Model, outputs: np.ndarray) -> np.ndarray:
     """The outputs that a table shows, on the scale of effects."""
-    return model.target.on_effect_scale(outputs)[:, [*shown_columns(model, "").values()]]
-
-
-def shown_columns(model: Model, name: str) -> dict[str, int]:
-    """Their names in a table, and their places among the outputs."""
-    named = model.target.columns(name, np.arange(len(model.classes))[None])
-    return {name: int(place) for name, (place,) in named.items()}
+    return model.target.on_effect_scale(outputs)[:, [*model.target.shown_columns("").values()]]
 
 
 def importances(model: Model, rows: Examples, seconds: float) -> tuple[Examples, np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 from epiframe import progress
 from epiframe.apply.effects import as_frame, effect_columns
 from epiframe.apply.named_sites import VariantNamer
-from epiframe.apply.probing import scaled, shown_columns
+from epiframe.apply.probing import scaled
 from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
@@ -209,7 +209,9 @@ class VariantScorer:
         model, usual = self._model, self._usual
         smaller = np.array([*map(np.searchsorted, usual.T, abs(effects).T)])
         percentiles = (100 * smaller / (len(usual) or np.nan)).round(1)
-        columns = dict(zip(shown_columns(model, "percentile"), percentiles.tolist(), strict=True))
+        columns = dict(
+            zip(model.target.shown_columns("percentile"), percentiles.tolist(), strict=True)
+        )
         names, kinds = repeated("", len(alleles)), repeated("", len(alleles))
         notable = np.flatnonzero(percentiles.max(axis=0) >= _NAMED_FROM)
         for at in (notable[n : n + _NAMED_AT_ONCE] for n in range(0, len(notable), _NAMED_AT_ONCE)):
@@ -225,7 +227,7 @@ class VariantScorer:
                 for own in (alleles.effect_allele, alleles.ref, alleles.alt)
             )
             signs = np.select([tested == alt, tested == ref], [1, -1], np.nan)
-            titles = shown_columns(model, f"effect_allele_{model.target.effect_name}")
+            titles = model.target.shown_columns(f"effect_allele_{model.target.effect_name}")
             columns |= zip(titles, (signs * effects.T).tolist(), strict=True)
         return columns
 

@@ -164,8 +164,8 @@ class Measurement(Question):
     def from_columns(self, table: Mapping[str, Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
         return np.array(table["label"], float), np.array(table["score"], float)[:, None]
 
-    def columns(self, name: str, values: np.ndarray) -> dict[str, list[Any]]:
-        return {name: values[:, 0].tolist()}
+    def shown_columns(self, name: str) -> dict[str, int]:
+        return {name: 0}
 
     def output_columns(self, outputs: np.ndarray, predicted: np.ndarray) -> dict[str, list[Any]]:
         return self.columns("score", outputs)

@@ -182,16 +182,19 @@ class Target(ABC):
 
     def from_columns(self, table: Mapping[str, Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
         """Undoes `label_columns` and `output_columns`."""
-        names = self.columns("score", np.empty((0, len(self.names))))
+        names = self.shown_columns("score")
         scores = np.array([table[name] for name in names], float).T
         labels = np.array([*map(self.names.index, table["label"])])
         return labels, np.hstack([1 - scores, scores]) if self.positive else scores
 
-    def columns(self, name: str, values: np.ndarray) -> dict[str, list[Any]]:
-        """For a table: the positive class's column alone, or else one for each class."""
+    def shown_columns(self, name: str) -> dict[str, int]:
+        """Names in a table, and places among the outputs: the positive class's, or else all."""
         if self.positive is not None:
-            return {name: values[:, self.positive].tolist()}
-        return {f"{name}_{each}": values[:, n].tolist() for n, each in enumerate(self.names)}
+            return {name: self.positive}
+        return {f"{name}_{each}": place for place, each in enumerate(self.names)}
+
+    def columns(self, name: str, values: np.ndarray) -> dict[str, list[Any]]:
+        return {title: values[:, at].tolist() for title, at in self.shown_columns(name).items()}
 
     def output_columns(self, outputs: np.ndarray, predicted: np.ndarray) -> dict[str, list[Any]]:
         names = np.array(self.names, object)[predicted].tolist()

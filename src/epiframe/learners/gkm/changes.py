@@ -8,6 +8,8 @@ from epiframe.learners.gkm.self_kernel import KNOWN, Comparison, leading, planes
 from epiframe.learners.gkm.table import words_sum
 from epiframe.learners.gkm.vectors import LANES, near, ones
 
+_ANY = 4  # the column of gains that all four bases share
+
 
 @kernel()
 def gains_of(
@@ -66,19 +68,26 @@ def _add_gains(
             while hits:
                 other, hits = start + ones(~hits & hits - 1), hits & hits - 1
                 its = np.int64(planes[0, other]), np.int64(planes[1, other])
-                before = ones(its[0] ^ high | its[1] ^ low)
-                if not planes[KNOWN, other] or (
-                    before > how.mismatches + 1 and abs(other - word) >= length
-                ):
+                wrong = its[0] ^ high | its[1] ^ low
+                before = ones(wrong)
+                is_far = before > how.mismatches + 1 + (abs(other - word) < length)
+                if is_far or not planes[KNOWN, other] or (other == word and not plane):
                     continue
                 for at in range(length):
                     bit, its_bit = at if plane else length - 1 - at, other + length - 1 - word - at
-                    is_shared = 0 <= its_bit < length  # or else the pair counts in both orders
-                    for base in range(UNKNOWN):
-                        a, b = _with_base(high, low, bit, 3 - base if plane else base)
-                        c, d = _with_base(its[0], its[1], its_bit, base) if is_shared else its
-                        gain = likeness[np.uint64(ones(a ^ c | b ^ d))] - likeness[before]
-                        gains[np.uint64(word + at), base] += (2 - is_shared) * gain
+                    offset = np.uint64(word + at)
+                    if 0 <= its_bit < length:  # both words hold the base
+                        for base in range(UNKNOWN):
+                            a, b = _with_base(high, low, bit, 3 - base if plane else base)
+                            c, d = _with_base(its[0], its[1], its_bit, base)
+                            after = np.uint64(ones(a ^ c | b ^ d))
+                            gains[offset, base] += likeness[after] - likeness[np.uint64(before)]
+                    else:  # the pair counts in both orders, and one of the four bases matches
+                        rest = before - (wrong >> bit & 1)
+                        fits = ((its[0] >> bit & 1) << 1 | its[1] >> bit & 1) ^ (3 if plane else 0)
+                        missed = likeness[np.uint64(rest + 1)]
+                        gains[offset, _ANY] += 2 * (missed - likeness[np.uint64(before)])
+                        gains[offset, np.uint64(fits)] += 2 * (likeness[np.uint64(rest)] - missed)
 
 
 @kernel()
@@ -86,7 +95,7 @@ def _kernel_gains(
     codes: np.ndarray, offsets: np.ndarray, bases: np.ndarray, how: Comparison, found: np.ndarray
 ) -> None:
     planes, words = planes_of(codes, how.length), len(codes) - how.length + 1
-    gains, is_due = np.zeros((len(codes), UNKNOWN)), np.zeros(len(codes), np.bool_)
+    gains, is_due = np.zeros((len(codes), _ANY + 1)), np.zeros(len(codes), np.bool_)
     for offset in offsets:
         is_due[max(0, offset - how.length + 1) : offset + 1] = True
     for word in range(words):
@@ -94,7 +103,7 @@ def _kernel_gains(
             _add_gains(planes, word, words, how, gains)
     for i, offset in enumerate(offsets):
         if max(bases[i], codes[offset]) < UNKNOWN:
-            found[i] = gains[offset, bases[i]]
+            found[i] = gains[offset, bases[i]] + gains[offset, _ANY]
         else:  # words come or go, which is rare
             mutant = codes.copy()
             mutant[offset] = bases[i]
