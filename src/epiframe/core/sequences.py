@@ -120,6 +120,8 @@ class Sequences:
 
     def unknown(self) -> np.ndarray:
         """How many unknown bases each has."""
+        if self.codes.max(initial=0) < alphabet.UNKNOWN:  # the usual case, and far quicker to see
+            return np.zeros(len(self), np.int64)
         return np.asarray(kernels.count_unknown(self.codes, self.bounds))
 
     def hashes(self) -> np.ndarray:

@@ -48,12 +48,17 @@ class Counts:
         if pattern not in self._tables:
             table = np.zeros((len(self.lengths), 4 ** len(pattern)), np.int32)
             starts, stops = self.bounds[:-1], self.bounds[1:]
-            wider = _wider_pattern(pattern)
+            wider, shift = _wider_pattern(pattern)
             if wider and len(self.codes) > _WORTH_PROJECTING * len(table):
-                # Only the positions at the very end, where the wider pattern does not fit, are
+                # Only the positions at the very ends, where the wider pattern does not fit, are
                 # left to read. An unknown base hides more of them, so those rows are read whole.
-                kernels.project(self.table(wider), _projection(wider, pattern), self._dirty, table)
-                starts = np.where(self._dirty, starts, np.maximum(starts, stops - max(wider)))
+                is_whole = self._dirty | (self.lengths <= max(wider))
+                columns = _projection(wider, tuple(offset + shift for offset in pattern))
+                kernels.project(self.table(wider), columns, is_whole, table)
+                if shift:
+                    heads = np.where(is_whole, starts, starts + shift + max(pattern))
+                    kernels.count(self.codes, starts, heads, self._dirty, np.array(pattern), table)
+                starts = np.where(is_whole, starts, stops - max(wider) + shift)
             kernels.count(self.codes, starts, stops, self._dirty, np.array(pattern), table)
             self._tables[pattern] = table
         return self._tables[pattern]
@@ -118,11 +123,17 @@ class Counts:
             )
 
 
-def _wider_pattern(pattern: Pattern) -> Pattern | None:
-    """A pattern of four offsets whose table holds this one's, and which other encoders use too."""
-    last = max(pattern)
-    wider = (0, 1, 2, 3) if last <= 3 else (0, 1, last - 1, last)
-    return wider if set(pattern) < set(wider) else None
+def _wider_pattern(pattern: Pattern) -> tuple[Pattern | None, int]:
+    """Four offsets whose table holds this one's, and how far into them this one starts.
+
+    Two dinucleotides hold the pairs of bases at three distances, and PseKNC counts them too.
+    """
+    lag = max(2, (max(pattern) + 2) // 3 * 3 - 1)
+    wider = (0, 1, lag, lag + 1)
+    for shift in (0, 1):
+        if {offset + shift for offset in pattern} < set(wider):
+            return wider, shift
+    return None, 0
 
 
 @cache
