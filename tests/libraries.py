@@ -89,6 +89,19 @@ DESIGNS = {
     "in random flanks": variants(
         140, lambda rng, e: random_dna(rng, n := rng.integers(61)) + e + random_dna(rng, 60 - n)
     ),
+    "tiles with bare barcodes": tiles(80, lambda rng, t: t + random_dna(rng, 15), 5),
+    "tiles with staggered adapters": tiles(
+        80, lambda rng, t: random_dna(rng, rng.integers(8)) + LEFT + t + RIGHT, 5
+    ),
+    "tiles between restriction sites": tiles(80, lambda rng, t: f"GGTACC{t}TCTAGA", 5),
+    "either half scrambled": lambda rng: [
+        edited(rng, e, size, size, at)
+        for e in [random_dna(rng, 100)]
+        for at, size in ((0, 0), (0, 50), (50, 50))
+    ],
+    "a short core in six contexts": variants(
+        60, lambda rng, e: random_dna(rng, 50) + e + random_dna(rng, 50), 6
+    ),
 }
 
 

@@ -61,6 +61,16 @@ def test_a_motif_in_many_rows_does_not_join_them():
     assert len(set(groups_of([*sequences, *(random_dna(rng, 100) for _ in range(500))]))) == 1000
 
 
+def test_copies_of_a_repeat_that_share_a_few_mutations_stay_apart():
+    rng = np.random.default_rng(0)
+    repeat = random_dna(rng, 120)
+    subfamilies = [mutated(rng, repeat, 0.02) for _ in range(150)]
+    copies = (mutated(rng, subfamilies[row % 150], 0.01) for row in range(300))
+    sequences = [random_dna(rng, 90) + each + random_dna(rng, 90) for each in copies]
+    groups = groups_of([*sequences, *(random_dna(rng, 300) for _ in range(1500))])
+    assert np.bincount(groups).max() <= 4
+
+
 def test_one_short_row_is_found_within_a_long_one_and_slows_no_other(monkeypatch):
     rng, sizes, sample = np.random.default_rng(0), [], likeness.sampled_words
     monkeypatch.setattr(

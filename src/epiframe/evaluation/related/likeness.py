@@ -5,7 +5,12 @@ import numpy as np
 from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.sequences import Sequences
 from epiframe.evaluation.related.inserts import inserts
-from epiframe.evaluation.related.words import LONGEST_WORD, anchored_words, sampled_words
+from epiframe.evaluation.related.words import (
+    LONGEST_WORD,
+    Occurrences,
+    anchored_words,
+    sampled_words,
+)
 from epiframe.jit import kernel
 
 _LEAST_IDENTITY = 0.62  # of variants, which lie in register
@@ -15,9 +20,16 @@ _LEAST_OVERLAP, _LEAST_OVERLAP_SHARE = 24, 0.2  # of the shorter sequence
 _MOST_MISMATCHES = 0.1  # of a whole copy; a partial overlap is allowed far fewer
 _LEAST_SHARED_WORDS = 0.5  # of the shorter sequence's
 _COMMON_SHARE, _FEWEST_COMMON = 0.25, 16  # a word that more sequences hold is a repeat
+_MOST_PRIVATE, _REPEAT_WEIGHT = 6, -3  # families that hold a word; of one that more hold
+_FEWEST_PRIVATE_WORDS, _LEAST_PRIVATE_WORDS = 12, 0.1  # and their share of the shorter sequence's
 _WORDS_IN_LEAST_OVERLAP = 10  # sampled, on average; it is then missed once in 20,000 times
 _MOST_SAMPLED = 20_000_000
 _NEIGHBOURS = 6  # each way among a word's holders, so that a common word costs no more
+
+
+_Pass = tuple[
+    Occurrences, np.ndarray, np.ndarray
+]  # with each word's weight, and each insert's goal
 
 
 class Likeness:
@@ -30,34 +42,46 @@ class Likeness:
         overlap = _LEAST_OVERLAP_SHARE * found.lengths - LONGEST_WORD + 1
         one_in = np.maximum(overlap / _WORDS_IN_LEAST_OVERLAP, 1)
         one_in *= max(1, (found.lengths / one_in).sum() / _MOST_SAMPLED)
-        sampled, self._sample_sizes = sampled_words(codes, found, LONGEST_WORD, one_in)
-        self._occurrences = [*anchored_words(codes, found), sampled]
+        sampled, sizes = sampled_words(codes, found, LONGEST_WORD, one_in)
 
         most_holders = max(_FEWEST_COMMON, _COMMON_SHARE * self._sequences)
         rare = sampled.subset((np.bincount(sampled.words) <= most_holders)[sampled.words])
         by_holder = np.sort(rare.holders.astype(np.int64) << 32 | rare.words)
-        self._rare_words = by_holder.astype(np.int32)
-        self._rare_bounds = np.searchsorted(by_holder >> 32, np.arange(len(one_in) + 1))
+        bounds = np.searchsorted(by_holder >> 32, np.arange(len(one_in) + 1))
+        self._rare = by_holder.astype(np.int32), bounds
 
-    def families(self) -> np.ndarray:
-        """For each sequence, one that stands for its connected set of alike sequences."""
+        weights = np.ones(len(sampled.words), np.int8)
+        least = np.maximum(4, _LEAST_SHARED_WORDS * sizes)
+        self._passes = [(each, weights, least) for each in [*anchored_words(codes, found), sampled]]
         everything = np.ones(self._sequences, bool)
-        return self._link(np.arange(self._sequences), everything, everything)
+        close = self._link(self._passes, np.arange(self._sequences), everything, everything)
+
+        # Distant relatives share words that few other families hold. Two copies of a repeat may
+        # share such words too, but also those of its other copies, which count against them.
+        held = np.unique(rare.words.astype(np.int64) << 32 | close[found.owners[rare.holders]])
+        families = np.count_nonzero(close == np.arange(self._sequences))
+        is_private = np.bincount(held >> 32) <= min(_MOST_PRIVATE, _COMMON_SHARE * families)
+        weights = np.where(is_private, 1, _REPEAT_WEIGHT).astype(np.int8)
+        least = np.maximum(_FEWEST_PRIVATE_WORDS, _LEAST_PRIVATE_WORDS * sizes)
+        self._passes.append((rare.subset(is_private[rare.words]), weights, least))
+        # For each sequence, one that stands for its connected set of alike sequences.
+        self.families = self._link(self._passes[-1:], close, everything, everything)
 
     def resembling(self, is_query: np.ndarray, is_target: np.ndarray) -> np.ndarray:
         """A mask of the targets, and of the queries that are themselves like one."""
         first = is_target.argmax()
         heads = np.where(is_target, first, np.arange(self._sequences))
-        heads = self._link(heads, is_query & ~is_target, is_target)
+        heads = self._link(self._passes, heads, is_query & ~is_target, is_target)
         return np.asarray((heads == heads[first]) & is_target.any())
 
-    def _link(self, heads: np.ndarray, is_query: np.ndarray, is_target: np.ndarray) -> np.ndarray:
+    def _link(
+        self, passes: list[_Pass], heads: np.ndarray, is_query: np.ndarray, is_target: np.ndarray
+    ) -> np.ndarray:
         least_bits = np.log2(max(1, self._sequences)) + _SPARE_BITS
-        rare = self._rare_words, self._rare_bounds, self._sample_sizes
-        for each in self._occurrences:
+        for each, *test in passes:
             owners = self._inserts.owners[each.holders]
             rows = np.flatnonzero(is_query[owners]), np.flatnonzero(is_target[owners])
-            _link(self._codes, *self._inserts, *each, *rows, *rare, least_bits, heads)
+            _link(self._codes, *self._inserts, *each, *rows, *self._rare, *test, least_bits, heads)
         return _flattened(heads)
 
 
@@ -93,7 +117,8 @@ def _link(
     targets: np.ndarray,
     rare_words: np.ndarray,
     rare_bounds: np.ndarray,
-    sample_sizes: np.ndarray,
+    weights: np.ndarray,
+    least: np.ndarray,
     least_bits: float,
     heads: np.ndarray,
 ) -> None:
@@ -121,7 +146,8 @@ def _link(
                 or _share_words(
                     rare_words[rare_bounds[one] : rare_bounds[one + 1]],
                     rare_words[rare_bounds[other] : rare_bounds[other + 1]],
-                    max(4, _LEAST_SHARED_WORDS * min(sample_sizes[one], sample_sizes[other])),
+                    weights,
+                    min(least[one], least[other]),
                 )
             ):
                 heads[max(head, other_head)] = min(head, other_head)
@@ -182,10 +208,10 @@ def _overlap(a: np.ndarray, b: np.ndarray, opposite: int, shift: int) -> bool:
 
 
 @kernel()
-def _share_words(a: np.ndarray, b: np.ndarray, least: float) -> bool:
-    """Whether two sorted lists have so many in common."""
+def _share_words(a: np.ndarray, b: np.ndarray, weights: np.ndarray, least: float) -> bool:
+    """Whether the words that two sorted lists have in common weigh so much. None weighs over 1."""
     i = j = shared = 0
-    while shared < least <= shared + min(len(a) - i, len(b) - j):
-        shared += a[i] == b[j]
+    while i < len(a) and j < len(b) and least <= shared + min(len(a) - i, len(b) - j):
+        shared += (a[i] == b[j]) * weights[a[i]]
         i, j = i + (a[i] <= b[j]), j + (a[i] >= b[j])
     return shared >= least

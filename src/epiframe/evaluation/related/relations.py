@@ -18,7 +18,7 @@ class Relations:
     @cached_property
     def _links(self) -> dict[str, np.ndarray]:
         """Pairs of related rows, under the words for what relates them."""
-        families = self._likeness.families()[self._dataset.parts]
+        families = self._likeness.families[self._dataset.parts]
         stretches = Territory.of(self._spans).stretch_near(self._spans)
         causes = {
             "their sequences are copies, variants or overlapping windows of one another": families,
