@@ -8,12 +8,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from epiframe.jit import Kernel
+from epiframe.jit import Kernel, kernel
 
 LANES = 16
 intrinsic: Callable[[Kernel], Kernel] = extending.intrinsic  # callers omit the first argument
@@ -98,3 +99,23 @@ _define(operator.add, lambda builder, a, b: builder.fadd(a, b))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
 _define(larger, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@kernel()
+def aligned(planes: int, rows: int, columns: int) -> np.ndarray:
+    """Room for floats, whose lanes will not straddle the cache's lines."""
+    room = np.empty(planes * rows * columns + LANES, np.float32)
+    first = -(np.int64(room.ctypes.data) // 4) % LANES
+    return room[first : first + len(room) - LANES].reshape(planes, rows, columns)
+
+
+@kernel(_nrt=False)
+def running_maxima(scores: np.ndarray, start: int, stop: int) -> None:
+    """From `scores[0]`, the best or 0 from `start` to each position, and from each to `stop`."""
+    ahead = behind = spread(0.0)
+    for at in range(start, stop):
+        back = start + stop - 1 - at
+        ahead = larger(load(scores, (0, at, 0)), ahead)
+        behind = larger(load(scores, (0, back, 0)), behind)
+        store(scores, (1, at, 0), ahead)
+        store(scores, (2, back, 0), behind)

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import cli, in_new_process, random_dna, read_tsv, write_fasta, write_table
 
+import epiframe
+from epiframe.apply.windows import Windows
 from epiframe.core.alphabet import reverse_complement
 from epiframe.core.sequences import Sequences
 from epiframe.encoders import Motifs
@@ -92,6 +94,37 @@ def test_scores_are_those_of_the_definition(seed):
     np.testing.assert_allclose(scanner.best(Sequences.of(texts), margins=5), inner, atol=1e-4)
     *places, bits = scanner.sites(Sequences.of(texts), 1.2345)
     assert dict(zip(zip(*places, strict=True), bits, strict=True)) == pytest.approx(expected, 1e-4)
+
+
+@given(st.integers(0, 1000), st.integers(1, 40), st.sampled_from([0.02, 0.2, 1]))
+def test_windows_and_mutants_equal_the_sequences_written_out(seed, width, share):
+    rng = np.random.default_rng(seed)
+    scanner = Scanner([rng.dirichlet([0.6] * 4, n) for n in rng.integers(1, 14, 20)])
+    whole = Sequences.of([random_dna(rng, 500, unknown=0.02)])
+    starts = np.r_[0, np.flatnonzero(rng.random(500 - width) < share) + 1]
+    expected = scanner.best(whole.windows(starts, width))
+    np.testing.assert_array_equal(scanner.best_of_windows(whole.codes, starts, width), expected)
+
+    texts = [random_dna(rng, length, unknown=0.05) for length in (width, 1, 30)]
+    changes = [(r, at, alt) for r in (2, 0, 1) for at, alt in np.ndindex(len(texts[r]), 5)]
+    written = [texts[r][:at] + "ACGTN"[alt] + texts[r][at + 1 :] for r, at, alt in changes]
+    found = scanner.best_of_mutants(Sequences.of(texts), *np.transpose(changes))
+    np.testing.assert_array_equal(found, scanner.best(Sequences.of(written)))
+
+
+@pytest.mark.parametrize("strand", ["given", "both"])
+def test_a_model_s_scans_and_effects_equal_its_predictions(strand):
+    settings = ["encoder=motifs", "encoder.taxon=fungi", "model=lr", f"strand={strand}"]
+    model = epiframe.run([*write_table(rows=200), *settings]).model
+    dna = random_dna(np.random.default_rng(1), 200)
+    windows = Windows(Sequences.of([dna]).codes, np.arange(141), 60, 1)
+    found = windows.outputs(model, model.predictor, np.ones(141, bool), reverse=True)
+    cut_out = [reverse_complement(dna[at : at + 60]) for at in range(141)]
+    np.testing.assert_allclose(found, model.predict_proba(cut_out), atol=1e-6)
+
+    effects = epiframe.explain(model, [own := dna[:60]]).effects
+    written = [own[: e.position - 1] + e.alt + own[e.position :] for e in effects.itertuples()]
+    np.testing.assert_allclose(effects.alt_score, model.predict_proba(written)[:, 1], atol=1e-6)
 
 
 def test_an_edited_library_is_another_encoder():

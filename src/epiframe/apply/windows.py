@@ -14,7 +14,7 @@ from epiframe.core.sequences import Sequences
 from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError
 from epiframe.model.committee import Committee, FittedMember
-from epiframe.model.model import Model, members_offering
+from epiframe.model.model import Model, members_encoding_changes, members_offering
 
 _SHORTEST_RUN = 16  # neighbouring windows, on average, from which sharing their work pays
 _COLUMNS_A_WORD = 3  # a word that enters or leaves costs about this many columns of a product
@@ -62,6 +62,9 @@ class Windows:
             known[member] = member.learner.predict_proba_sliding(
                 self.codes, self.starts, self.width
             )
+        for member in members_encoding_changes(layer):
+            X = member.encoders[0].encode_windows(self.codes, self.starts, self.width)
+            known[member] = member.from_inputs(X, len(X))
         return model.outputs(layer, self._as_rows, known)
 
     @cached_property

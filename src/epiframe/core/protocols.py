@@ -86,6 +86,17 @@ class PoolsStrands(Protocol):
     pools_strands: bool  # the mean of two strands' vectors is a vector too, as that of counts is
 
 
+class IgnoresStrand(Protocol):
+    ignores_strand: bool  # a sequence and its reverse complement get the same vector
+
+
+class EncodesChanges(Protocol):
+    """If it ignores the strand: the matrix for sequences that share most of their bases."""
+
+    def encode_windows(self, codes: Any, starts: Any, width: int) -> np.ndarray: ...
+    def encode_mutants(self, sequences: Any, rows: Any, offsets: Any, alts: Any) -> np.ndarray: ...
+
+
 class LeavesOwnLabelOut(Protocol):
     leaves_own_label_out: bool  # `fit_transform` keeps each row's label out of its own vector
 

@@ -8,7 +8,15 @@ import numpy as np
 import psutil
 
 from epiframe import threads
-from epiframe.core.protocols import EncodesCounts, HasWidth, IgnoresDna, Joins, ReadsRows, offers
+from epiframe.core.protocols import (
+    EncodesCounts,
+    HasWidth,
+    IgnoresDna,
+    IgnoresStrand,
+    Joins,
+    ReadsRows,
+    offers,
+)
 from epiframe.core.sequences import Sequences
 from epiframe.encoders.counts import Counts
 from epiframe.errors import EpiframeError, SequenceError
@@ -65,11 +73,12 @@ def encode(encoders: Sequence[Any], sequences: Any, both_strands: bool = False) 
         next(counted) if offers(encoder, EncodesCounts) else _transform(encoder, sequences)
         for encoder in encoders
     ]
-    if both_strands:
-        others = encode(encoders, Sequences.of(sequences).reverse_complement())
-        for matrix, other in zip(matrices, others, strict=True):
-            matrix += other
-            matrix /= 2
+    stranded = [n for n, encoder in enumerate(encoders) if not offers(encoder, IgnoresStrand)]
+    if both_strands and stranded:
+        turned = Sequences.of(sequences).reverse_complement()
+        for n, other in zip(stranded, encode([encoders[n] for n in stranded], turned), strict=True):
+            matrices[n] += other
+            matrices[n] /= 2
     return matrices
 
 

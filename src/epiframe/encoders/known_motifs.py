@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Motifs(Encoder):
 
     library: str | None = None
     taxon: str = TAXA[0]
+
+    ignores_strand: ClassVar[bool] = True
 
     def motifs(self) -> Library:
         held: list[Any] = getattr(self, "held_", [None, None, None])
@@ -44,5 +46,13 @@ class Motifs(Encoder):
 
     def encode(self, counts: Counts) -> np.ndarray:
         counts.totals((0,))  # refuses a sequence with no known base
-        scanner = self.motifs().scanner
-        return scanner.best(Sequences(counts.codes, counts.bounds)) / scanner.highest.clip(min=1)
+        return self._as_shares(self.motifs().scanner.best(Sequences(counts.codes, counts.bounds)))
+
+    def encode_windows(self, codes: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:
+        return self._as_shares(self.motifs().scanner.best_of_windows(codes, starts, width))
+
+    def encode_mutants(self, sequences: Sequences, *changes: np.ndarray) -> np.ndarray:
+        return self._as_shares(self.motifs().scanner.best_of_mutants(sequences, *changes))
+
+    def _as_shares(self, bits: np.ndarray) -> np.ndarray:
+        return np.asarray(bits / self.motifs().scanner.highest.clip(min=1), np.float32)

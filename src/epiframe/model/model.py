@@ -11,7 +11,7 @@ from epiframe import progress, threads
 from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
 from epiframe.core.labels import as_given
-from epiframe.core.protocols import ScoresChanges, offers
+from epiframe.core.protocols import EncodesChanges, IgnoresStrand, ScoresChanges, offers
 from epiframe.core.rows import part_names
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.target import Target
@@ -216,12 +216,16 @@ class Model(Estimator):
     def score_changes(self, rows: Examples, changes: Changes) -> np.ndarray:
         """The outputs after each change alone."""
         able = members_offering(self.predictor, ScoresChanges)
-        parts = [rows.part(part) for part in range(rows.n_parts)] if able else []
+        encoding = members_encoding_changes(self.predictor) if rows.n_parts == 1 else []
+        parts = [rows.part(part) for part in range(rows.n_parts)] if able or encoding else []
 
         def score_batch(batch: slice) -> np.ndarray:
             some = changes.subset(batch)
             facts = parts, some.rows, some.parts, some.offsets, some.alts
             known = {member: member.learner.predict_proba_mutants(*facts) for member in able}
+            for member in encoding:
+                X = member.encoders[0].encode_mutants(*parts, some.rows, some.offsets, some.alts)
+                known[member] = member.from_inputs(X, len(X))
             return self.outputs(self.predictor, lambda: some.written_into(rows), known)
 
         return self._in_batches(score_batch, rows.lengths()[changes.rows])
@@ -280,6 +284,13 @@ def members_offering(predictor: Any, hook: type) -> list[FittedMember]:
     """Those whose learner has a shortcut, and reads the DNA just as it is given."""
     members = (member for layer in predictor.layers for member in layer.members)
     return [each for each in members if offers(each.learner, hook) and not each.averages_strands]
+
+
+def members_encoding_changes(predictor: Any) -> list[FittedMember]:
+    """Those whose encoder has the shortcuts."""
+    members = (member for layer in predictor.layers for member in layer.members)
+    able = (each for each in members if offers(each.encoders[0], EncodesChanges))
+    return [m for m in able if offers(m.encoders[0], IgnoresStrand) and not m.averages_strands]
 
 
 def examples_of(sequences: Any) -> Examples:

@@ -5,15 +5,10 @@ from typing import Any
 import numpy as np
 
 from epiframe.jit import kernel
-from epiframe.lanes import LANES, larger, load, spread, store
-from epiframe.learners.cnn.filters import CELLS, WIDTH, Text, aligned, edge, pool, score
+from epiframe.lanes import LANES, aligned, larger, load, running_maxima, spread, store
+from epiframe.learners.cnn.filters import CELLS, WIDTH, Text, edge, pool, score
 
 _READ_AS = np.array([[0, 1, 2, 3, 4], [3, 2, 1, 0, 4]])  # each code, on each strand
-
-
-@kernel()
-def _empty(rows: int, columns: int, lanes: int) -> np.ndarray:
-    return aligned(rows * columns * lanes).reshape(rows, columns, lanes)
 
 
 @kernel(_nrt=False)
@@ -22,33 +17,21 @@ def _score_all(table: np.ndarray, words: np.ndarray, scores: np.ndarray) -> None
         store(scores, (0, at, 0), score(table, words, at))
 
 
-@kernel(_nrt=False)
-def _running_maxima(scores: np.ndarray, start: int, stop: int) -> None:
-    """From `scores[0]`, the best from `start` to each position, and from each to `stop`."""
-    ahead = behind = spread(0.0)
-    for at in range(start, stop):
-        back = start + stop - 1 - at
-        ahead = larger(load(scores, (0, at, 0)), ahead)
-        behind = larger(load(scores, (0, back, 0)), behind)
-        store(scores, (1, at, 0), ahead)
-        store(scores, (2, back, 0), behind)
-
-
 @kernel()
 def sliding_features(
     tables: np.ndarray, regions: np.ndarray, words: np.ndarray, starts: np.ndarray, width: int
 ) -> np.ndarray:
     """`starts` is windows x strands. The sliding maximum is van Herk's (1992)."""
-    features = _empty(len(starts), len(regions), len(tables) * LANES)
+    features = aligned(len(starts), len(regions), len(tables) * LANES)
     positions, size = len(words) - WIDTH + 1, (width - WIDTH + 1) // CELLS
-    scores = _empty(3, positions, LANES)
-    best, edges = _empty(1, CELLS, LANES), np.empty(CELLS + 1, np.int64)
+    scores = aligned(3, positions, LANES)
+    best, edges = aligned(1, CELLS, LANES), np.empty(CELLS + 1, np.int64)
     for cell in range(CELLS + 1):
         edges[cell] = edge(cell, width)
     for block in range(len(tables)):
         _score_all(tables[block], words, scores)
         for at in range(0, positions, size):
-            _running_maxima(scores, at, min(positions, at + size))
+            running_maxima(scores, at, min(positions, at + size))
         for at in range(positions - size + 1):
             top = larger(load(scores, (2, at, 0)), load(scores, (1, at + size - 1, 0)))
             store(scores, (0, at, 0), top)
@@ -69,20 +52,20 @@ def mutant_features(
 ) -> np.ndarray:
     """A change is a row, an offset and a code. `gains` is blocks x old x new x WIDTH x lanes."""
     words, bounds, strands = text
-    features = _empty(len(changes), len(regions), len(tables) * LANES)
-    best, edges, first = _empty(3, CELLS, LANES), np.empty(CELLS + 1, np.int64), 0
+    features = aligned(len(changes), len(regions), len(tables) * LANES)
+    best, edges, first = aligned(3, CELLS, LANES), np.empty(CELLS + 1, np.int64), 0
     for stop in range(1, len(changes) + 1):
         if stop < len(changes) and changes[stop, 0] == changes[first, 0]:
             continue
         own = words[bounds[changes[first, 0]] : bounds[changes[first, 0] + 1]]
-        scores, length = _empty(3, len(own), LANES), len(own) // strands
+        scores, length = aligned(3, len(own), LANES), len(own) // strands
         for cell in range(CELLS + 1):
             edges[cell] = edge(cell, length)
         for block in range(len(tables)):
             _score_all(tables[block], own, scores)
             for shift in range(0, len(own), length):
                 for cell in range(CELLS):
-                    _running_maxima(scores, shift + edges[cell], shift + edges[cell + 1])
+                    running_maxima(scores, shift + edges[cell], shift + edges[cell + 1])
             row = own, length, scores, edges, gains[block]
             _change(row, changes[first:stop], regions, best, features[first:stop], block * LANES)
         first = stop

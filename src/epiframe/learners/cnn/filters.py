@@ -12,7 +12,7 @@ import numpy as np
 from epiframe.core.alphabet import UNKNOWN
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.jit import kernel
-from epiframe.lanes import LANES, if_above, larger, load, spread, store
+from epiframe.lanes import LANES, aligned, if_above, larger, load, spread, store
 
 WIDTH = 15  # of a filter, in bases
 CELLS = 9  # odd, so that they lie alike from either end
@@ -49,18 +49,10 @@ def text_of(sequences: Sequences, both_strands: bool) -> Text:
 
 
 @kernel()
-def aligned(size: int) -> np.ndarray:
-    """Room for floats, whose lanes will not straddle the cache's lines."""
-    room = np.empty(size + LANES, np.float32)
-    first = -(np.int64(room.ctypes.data) // 4) % LANES
-    return room[first : first + size]
-
-
-@kernel()
 def tables_of(weights: np.ndarray, biases: np.ndarray) -> np.ndarray:
     """From WIDTH x 4 x filters, the scores of words: a table for each `LANES` filters."""
     blocks, size = len(biases) // LANES, _LOOK_UPS * _WORDS * LANES
-    tables = aligned(blocks * size).reshape(blocks, size)
+    tables = aligned(1, blocks, size)[0]
     each = np.empty((WIDTH, 5, LANES), np.float32)
     for block in range(blocks):
         for at in range(WIDTH):
@@ -176,7 +168,7 @@ def filter_gradients(
 ) -> np.ndarray:
     """The bases under each cell's best position, times its slope: WIDTH x 4 for each filter."""
     words, bounds, filters = text.words, text.bounds, slopes.shape[2]
-    found = aligned(filters * _SPAN).reshape(filters, _SPAN)
+    found = aligned(1, filters, _SPAN)[0]
     found[:] = 0
     longest = 0
     for row in rows:

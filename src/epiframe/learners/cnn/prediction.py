@@ -11,7 +11,7 @@ import numpy as np
 from epiframe import threads
 from epiframe.core.predictor import Predictor, from_raw_scores, require_floats
 from epiframe.core.sequences import Sequences
-from epiframe.lanes import LANES
+from epiframe.lanes import LANES, aligned
 from epiframe.learners.cnn import changes, filters
 from epiframe.learners.cnn.filters import CELLS, ONE_HOT, WIDTH, Text, margins, text_of
 from epiframe.learners.over_sequences import as_parts
@@ -57,7 +57,7 @@ class Networks(Predictor):
         letters = (ONE_HOT @ self.filters).reshape(len(self.filters), WIDTH, 5, -1, LANES)
         letters = letters.transpose(0, 3, 2, 1, 4)
         gains = letters[:, :, None] - letters[:, :, :, None]
-        (room := filters.aligned(gains.size).reshape(gains.shape))[:] = gains
+        (room := aligned(1, 1, gains.size).reshape(gains.shape))[:] = gains
         return np.asarray(room)
 
     def only(self, outputs: slice, regression: bool) -> "Networks":
