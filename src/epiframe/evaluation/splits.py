@@ -100,7 +100,10 @@ class _Planner:
         if not self.own_test.size:
             raise EpiframeError("split=given needs test rows: add dataset.test=..., or omit split.")
         text = "the data set's own test rows, with nothing dropped"
-        return Plan([Fold(self.train, self.own_test)], self.train, self.each_row, text)
+        # Validating on relatives would choose the members that memorise best.
+        has_enough = self._units_by_class(groups := self.relations.groups).min() >= FALLBACK_FOLDS
+        groups = groups if has_enough else self.each_row
+        return Plan([Fold(self.train, self.own_test)], self.train, groups, text)
 
     def random(self) -> Plan:
         return self._deal(self.each_row, self.each_row, "rows", self.split.folds, fall_back=False)
