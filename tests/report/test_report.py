@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_auc_score
-from support import cli, read_tsv, write_table
+from support import cli, random_dna, read_tsv, write_fasta, write_table
 
 import epiframe
 from epiframe.report import charts, performance, svg
@@ -40,13 +40,28 @@ def test_the_report_of_a_tuned_pool():
         assert f"{report.validation['auroc']:.3f}" in drawn["encoders-and-learners"]
     area, control = roc_auc_score(table.label, table.score), result.metrics["controls"]["gc"]
     assert {
-        f"table: 1 against 0, {len(table)} test rows",
+        f"1 against 0, {len(table)} test rows",
         f"model, AUROC {area:.3f}",
         f"GC content, AUROC {control['auroc']:.3f}",
         "chance, AUROC 0.500",
     } <= {*drawn["roc"]}
     assert page.index(result.metrics["verdict"]) < page.index("<h1>")
     assert "ensemble.generations=2" in page.partition("<pre>")[2]
+
+
+def test_peaks_are_called_peaks_and_each_curve_names_its_target():
+    genome = write_fasta("genome.fa", [random_dna(np.random.default_rng(0), 90_000)], ["1"])
+    for name, first in (("a", 0), ("b", 500)):
+        starts = range(first, 60_000, 1000)
+        Path(f"{name}.bed").write_text("".join(f"1\t{n}\t{n + 50}\n" for n in starts))
+    data = ["dataset=bed", "dataset.positive={K562:a.bed,HepG2:b.bed}", f"dataset.genome={genome}"]
+    result = epiframe.run([*data, "dataset.window=50", "model=lr", "encoder.k=2", "output=run"])
+    page, tested = Path("run/report.html").read_text("utf-8"), result.metrics["rows"]["test"]
+    for target in ("K562", "HepG2"):
+        assert f"{target}: peak against background, {tested} test rows" in page
+        assert f"{target}: 1 (peak)" in page
+    assert "dataset.genome=genome.fa " in page.partition("<pre>")[2]
+    assert {*read_tsv("run/predictions.tsv").label_K562} == {0, 1}
 
 
 def test_what_auto_chose_and_what_the_cache_saved_are_shown(monkeypatch):

@@ -211,7 +211,8 @@ BAD = {
     "no sequence": (b">a\n", "my.fa, line 1 ('a'): the sequence is empty"),
     "table": (b"id,dna\na,ACGT", "my.fa has no column 'sequence'"),
     "short": (b">a\nA", "my.fa, line 1 ('a'): the sequence has 1 bases"),
-    "places": (b"chr1\t5\t9", "my.fa, line 1 has coordinates but no sequence."),
+    "places": (b"chr1\t5\t9", "has coordinates but no sequence. This server needs the DNA"),
+    "regions": (b"chr1:5-90", "has coordinates but no sequence. This server needs the DNA"),
     "truncated": (gzip.compress(LONG[:900].encode())[:-20], "my.fa is truncated"),
     "binary": (b"\x89PNG\x00", "my.fa is not UTF-8"),
     "one line": (b">" + b"A" * 2000, f"my.fa, line 1 ('{'A' * 80}...'): the sequence is empty"),
@@ -276,8 +277,9 @@ def test_read_me_tells_the_data_and_the_rows_really_trained_on():
     for text in (
         "<dd>Mus musculus",
         "<dd>Liver, day 3 (&lt;our&gt; lab)",
-        "<b>1</b></dt><dd>Like the sequences of bound.fa.",
-        "<b>0</b></dt><dd>Like the sequences of quiet.fa.",
+        "tell apart <b>negative</b> and <b>positive</b>",
+        "<b>1</b> (positive)</dt><dd>Like the sequences of bound.fa.",
+        "<b>0</b> (negative)</dt><dd>Like the sequences of quiet.fa.",
         f"{sum(labels) - tested} of class <b>1</b>",
     ):
         assert text in page

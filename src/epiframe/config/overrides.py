@@ -13,12 +13,13 @@ from hydra.errors import HydraException
 
 from epiframe.errors import EpiframeError
 
-_PLAIN_TEXT = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z_][\w./-]*", re.ASCII | re.IGNORECASE)
+_PLAIN_TEXT = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z_/][\w./-]*", re.ASCII | re.IGNORECASE)
 
 
 def literal(text: object) -> str:
     """A value that Hydra takes as this very text."""
-    return QuotedString(str(text).replace("${", r"\${"), Quote.double).with_quotes()
+    quoted = QuotedString(str(text).replace("${", r"\${"), Quote.double).with_quotes()
+    return str(text) if _PLAIN_TEXT.fullmatch(str(text)) else quoted
 
 
 def key_of(argument: str) -> str:
@@ -59,7 +60,7 @@ def _spelled(value: Any) -> str:
             f"A setting cannot hold a {type(value).__name__}. Give a number, text, a list or a "
             "dict; for an estimator, its class as model._target_ and its parameters beside it."
         )
-    return str(value) if _PLAIN_TEXT.fullmatch(str(value)) else literal(value)
+    return literal(value)
 
 
 def parse(arguments: Sequence[str], parser: OverridesParser, sweep: bool) -> list[Override]:

@@ -124,7 +124,7 @@ class Several(Target):
         for title, own in self.questions.items():
             kind = "measurements (regression)" if own.regression else f"{len(own.names)} classes"
             kinds.setdefault(kind, []).append(title)
-        return " ".join(f"Taken as {kind}: {', '.join(titles)}." for kind, titles in kinds.items())
+        return " ".join(f"Targets with {kind}: {', '.join(own)}." for kind, own in kinds.items())
 
     def rule(self) -> str:
         named = self.questions.items()

@@ -40,7 +40,7 @@ COMMON_KEYS: dict[str, Any] = {
     "species": None,
     "description": None,
 }
-_OWN_FILES = ("fasta", "table", "bed", "pairs")
+OWN_FILES = ("fasta", "table", "bed", "pairs")
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def _spelled(keys: set[str], key: str, value: str) -> str:
     """Says which data set has a key that this one lacks."""
     if key.split(".")[0] in keys:
         return f"dataset.{key}={value}"
-    others = [name for name in _OWN_FILES if key in plugins.find("dataset", name).defaults()]
+    others = [name for name in OWN_FILES if key in plugins.find("dataset", name).defaults()]
     return f"dataset.{key}={value} with dataset={' or '.join(others or ['table'])}"
 
 

@@ -34,6 +34,10 @@ from epiframe.model.estimator import Estimator
 from epiframe.model.needs import Supply
 
 _BATCH_ROWS, _BATCH_CELLS, _BATCH_BASES = 4096, 1 << 25, 1 << 23
+_CLASS_WORDS = {
+    "bed": {"0": "background", "1": "peak"},
+    "fasta": {"0": "negative", "1": "positive"},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +137,15 @@ class Model(Estimator):
     @property
     def labels(self) -> np.ndarray:
         return np.array(self.provenance.labels or as_given(self.classes))
+
+    @property
+    def class_words(self) -> dict[str, str]:
+        """What pages call 0 and 1, where a row's file gave it that class and no label did."""
+        return _CLASS_WORDS.get(self.provenance.name, {}) if self.provenance.meanings else {}
+
+    def in_words(self, target: Target) -> Target:
+        """Its target, or one of several, with the classes named for a page."""
+        return replace(target, names=tuple(self.class_words.get(n, n) for n in target.names))
 
     def request(self, **given: Any) -> Request:
         """Looks for the columns and the cell line that it was trained on."""

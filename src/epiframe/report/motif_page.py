@@ -68,7 +68,8 @@ def _legend(found: Motifs) -> str:
         "Motifs are in the order of how much of the score they account for. An effect is the mean "
         f"change in {found.model.target.effect_unit} when the consensus is planted in shuffled "
         f"rows. Names come from {found.library.source}. Factors of one family bind alike, so a "
-        "name stands for its family."
+        "name stands for its family. The p-value says how well the name fits, and not how much the "
+        "motif matters."
     )
 
 
@@ -76,7 +77,7 @@ def _table(found: Motifs) -> Table:
     columns, several = found.columns(), len(found.outputs) > 1
     effects = [f"effect on {name}" for name in found.outputs] if several else ["effect"]
     rows: list[list[Any]] = [
-        ["motif", "consensus", *effects, "rows", "sites", "p-value", "also like"]
+        ["motif", "consensus", *effects, "rows", "sites", "p of match", "also like"]
     ]
     for index, motif in enumerate(found.motifs):
         best = motif.matches[0] if motif.matches else None

@@ -1,13 +1,16 @@
 """The report's figures of the test rows: the controls, curves, calibration and confusion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from epiframe.core.metrics import auroc, curve, scored_classes
+from epiframe.data.load import OWN_FILES
 from epiframe.model.committee import Predictions
+from epiframe.model.model import Model
 from epiframe.report import charts
 from epiframe.report.agreement import agreement
 from epiframe.report.page import Figure, Section, Table
@@ -18,19 +21,31 @@ _STEPS = np.linspace(0, 1, 201)
 _CALIBRATION_BINS, _LEAST_IN_BIN = 10, 20
 _MOST_CLASSES_DRAWN = 40
 
+_Heading = Callable[[str], str]  # of a figure's legend, from the task
+
 
 def performance(
     subject: str,
     comparison: ControlComparison,
     section: Mapping[str, Any],
-    metrics: Mapping[str, Any],
+    trained: Model,
 ) -> Section:
+    metrics, data, target = trained.metrics, trained.provenance, comparison.model.target
     metric, model = section.get("metric", metrics["metric"]), comparison.model
-    data = metrics["data"]
-    data = data["name"] + f" ({data['nature']})" * (data["nature"] in ("simulated", "decoy"))
-    view = _VIEWS[model.target.task](
-        comparison, section, f"{data}: {{}}, {len(model.labels):,} test rows"
-    )
+    if trained.class_words:
+        model = replace(model, target=(target := trained.in_words(target)))
+        comparison = replace(comparison, classes=target.names, model=model)
+    about = [
+        data.name * (data.name not in OWN_FILES),
+        f"({data.nature})" * bool(data.caveat),
+        subject * (subject in trained.targets and subject not in target.names),
+    ]
+
+    def heading(task: str) -> str:
+        start = " ".join(filter(None, about))
+        return f"{start}{': ' * bool(start)}{task}, {len(model.labels):,} test rows"
+
+    view = _VIEWS[target.task](comparison, section, heading)
     title = (
         f"{subject if 'targets' in metrics else subject.capitalize()} and its controls"
         + f": {view.task}" * ("layers" in metrics)
@@ -59,12 +74,14 @@ class _View(NamedTuple):
     details: Sequence[Table] = ()
 
 
-def _of_classes(comparison: ControlComparison, section: Mapping[str, Any], heading: str) -> _View:
+def _of_classes(
+    comparison: ControlComparison, section: Mapping[str, Any], heading: _Heading
+) -> _View:
     classes, model = comparison.classes, comparison.model
     task = (
         f"{classes[1]} against {classes[0]}" if model.target.positive else f"{len(classes)} classes"
     )
-    figures = [*_curves(comparison, section, heading.replace("{}", task)), _calibration(model)]
+    figures = [*_curves(comparison, section, heading(task)), _calibration(model)]
     if len(classes) <= _MOST_CLASSES_DRAWN:
         figures.append(_confusion(model, classes))
     if model.target.positive:
@@ -74,10 +91,10 @@ def _of_classes(comparison: ControlComparison, section: Mapping[str, Any], headi
 
 
 def _of_measurement(
-    comparison: ControlComparison, section: Mapping[str, Any], heading: str
+    comparison: ControlComparison, section: Mapping[str, Any], heading: _Heading
 ) -> _View:
     (name,) = comparison.classes
-    return _View(name, agreement(comparison.model, section["test"], heading.replace("{}", name)))
+    return _View(name, agreement(comparison.model, section["test"], heading(name)))
 
 
 _VIEWS = {"classification": _of_classes, "regression": _of_measurement}

@@ -1,6 +1,7 @@
 """`report.html`: one run, for a person."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from epiframe.core.examples import Examples
 from epiframe.core.rows import part_names
 from epiframe.evaluation.splits import Plan
+from epiframe.model.model import Model
 from epiframe.report import charts
 from epiframe.report.motif_page import motif_section
 from epiframe.report.page import Figure, Section, Table, write_page
@@ -34,7 +36,7 @@ def write_report(
     judged = wording.sections(metrics)
     subjects = (judged | {"the whole model": metrics}) if "layers" in metrics else judged
     by_subject = zip(subjects.items(), [*comparisons[1:], comparisons[0]], strict=False)
-    scores = [performance(name, held, part, metrics) for (name, part), held in by_subject]
+    scores = [performance(name, held, part, result.model) for (name, part), held in by_subject]
     if "layers" in metrics:
         scores[-1] = scores[-1]._replace(notes=[wording.whole_against_layers(metrics)])
     if "targets" in metrics:
@@ -46,7 +48,7 @@ def write_report(
         *motif_section(result.model, dataset, metrics, result.folder, seconds_left),
         *([Section("What auto saw and chose", metrics["auto"])] if "auto" in metrics else []),
         *(pool(result, index) for index in range(len(result.members))),
-        _data(metrics, dataset, plan, measured),
+        _data(result.model, dataset, plan, measured),
         _time(metrics),
     ]
     write_page(
@@ -74,12 +76,14 @@ def _breakdown(scores_by: Mapping[str, Any]) -> Section:
 
 
 def _data(
-    metrics: Mapping[str, Any], dataset: Examples, plan: Plan, measured: Mapping[str, np.ndarray]
+    model: Model, dataset: Examples, plan: Plan, measured: Mapping[str, np.ndarray]
 ) -> Section:
     sides = {"all": slice(None), "train": plan.final, "test": plan.tested, "dropped": plan.dropped}
     counts = [dataset[rows].class_counts() for rows in sides.values()]
     table: list[list[Any]] = [["class", *sides]]
-    table += [[name, *(side[name] for side in counts)] for name in counts[0]]
+    for name in counts[0]:  # which ends with the class
+        word = model.class_words.get(name[-1])
+        table.append([f"{name} ({word})" if word else name, *(side[name] for side in counts)])
     lengths = dataset.lengths() if dataset.n_parts else dataset.places.lengths
     notes, parts = [], part_names(lengths.shape[1])
     for name, indices, each in zip(parts, dataset.elements.T, lengths.T, strict=True):
@@ -88,10 +92,11 @@ def _data(
             f"{len(np.unique(indices)):,} distinct {name}s of {span} base{'s' * (span != '1')}."
         )
     notes.append(f"{len(np.unique(plan.related)):,} groups of related rows.")
-    caption = f"Rows. The data's SHA-256 is {metrics['data']['sha256']}."
+    caption = f"Rows. The data's SHA-256 is {model.metrics['data']['sha256']}."
     labelled = dataset.target.each(dataset.labels)[0][1]
     figures, whose_classes = [], "".join(f" of {title}" for title in dataset.target.titles[:1])
     dataset = dataset.by_target()[0].as_classes()
+    dataset = replace(dataset, target=model.in_words(dataset.target))
     measured = {key: columns[labelled] for key, columns in measured.items()}
     for key, columns in measured.items() if len(dataset.classes) <= _MOST_CLASSES_DRAWN else ():
         for part, values in zip(parts, columns.T, strict=False):

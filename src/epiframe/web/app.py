@@ -111,6 +111,7 @@ def _about(model: Model) -> schema.About:
         species=model.provenance.species,
         description=model.provenance.description,
         meanings=wording.meanings(model),
+        words=model.class_words,
         caveat=model.provenance.caveat,
         metrics=json.loads(metrics),
         fingerprint=hashlib.sha256(f"{model!r}{model.provenance}{metrics}".encode()).hexdigest(),

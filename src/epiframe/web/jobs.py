@@ -18,7 +18,7 @@ from typing import IO, NamedTuple
 from fastapi import HTTPException
 
 from epiframe import threads
-from epiframe.errors import EpiframeError
+from epiframe.errors import EpiframeError, Remedy
 from epiframe.model.model import Model
 from epiframe.web import schema
 from epiframe.web.guard import busy
@@ -35,9 +35,12 @@ class Input(NamedTuple):
     content: IO[bytes]
 
 
-def _as_field(key: str, value: str) -> str | None:
+def _worded(error: EpiframeError) -> str:
     """The form has few of the settings that a remedy may name."""
-    return f"the option '{key}'" if key in schema.Options.model_fields else None
+    if any(isinstance(own, Remedy) and own.key in ("genome", "count_from") for own in error.args):
+        return "The input has coordinates but no sequence. This server needs the DNA, as FASTA."
+    fields = schema.Options.model_fields
+    return error.worded(lambda key, _: f"the option '{key}'" if key in fields else None)
 
 
 class Job:
@@ -70,7 +73,7 @@ class Job:
                 self.error = "The job was stopped."
             self._steps.close()
         except EpiframeError as error:
-            self.error = error.worded(_as_field)
+            self.error = _worded(error)
             for old, new in self._names.items():
                 self.error = self.error.replace(str(old), new)
         except Exception as error:  # a full disk, or a plugin's fault: other jobs must go on

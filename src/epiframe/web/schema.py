@@ -56,6 +56,7 @@ class About(BaseModel):
     species: str = Field(description="Empty if the model file does not say.")
     description: str = Field(description="Of the training data; likewise.")
     meanings: dict[str, str] = Field(description="Of each class; likewise.")
+    words: dict[str, str] = Field(description="What the page calls 0 and 1, if not by number.")
     caveat: str = Field(description="Empty if the model was trained on real DNA.")
     metrics: dict[str, Any] = Field(description="Those of the run that made the model.")
     most_bytes: int = MOST_BYTES

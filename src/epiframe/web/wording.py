@@ -59,8 +59,9 @@ def rule(model: Model, calling: Calling, strands: int) -> str:
     if measurement(model):
         return f"{model.target.rule()} {call}".strip()
     if (positive := model.target.positive) is not None:
+        word = model.class_words.get(name := model.classes[positive])
         interacts = ": that the pair interacts" * (model.n_parts == 2)
-        meaning = f"of class {model.classes[positive]}{interacts}"
+        meaning = f"of class {name}{f' ({word})' if word else interacts}"
     elif calling.background_name is None:
         meaning = "of the likeliest class"
     else:

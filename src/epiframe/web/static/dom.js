@@ -10,6 +10,7 @@ const COLOURS = ["#3b82d6", "#e0662b", "#1a9e77", "#b760b0", "#d9a400", "#56b4e9
 
 export const count = (number) => number.toLocaleString("en");
 export const digits = (score) => score?.toLocaleString("en", DIGITS) ?? "–";
+export const word = (name) => (Object.hasOwn(MODEL.words, name) ? MODEL.words[name] : name);
 export const brief = (name) => (name.length > 80 ? `${name.slice(0, 50)}…${name.slice(-29)}` : name);
 export const bases = (start, width) => `${count(start + 1)}–${count(start + width)}`;
 
@@ -26,7 +27,7 @@ export function coloured(made, name, { classes, background }) {
 }
 
 export const label = (name, summary) =>
-  name === null ? "no score" : coloured(element("span", "label", name), name, summary);
+  name === null ? "no score" : coloured(element("span", "label", word(name)), name, summary);
 
 // `row` makes an item's <tr>, and `turn` is given the offset of another page.
 export function drawTable(name, { total, items }, offset, row, turn) {

@@ -1,7 +1,7 @@
 // A job's summary, its download, and a page of its sequences.
 
 import { api } from "./api.js";
-import { $, MODEL, bases, brief, coloured, count, digits, drawTable, element, label } from "./dom.js";
+import { $, MODEL, bases, brief, coloured, count, digits, drawTable, element, label, word } from "./dom.js";
 import { reporting, state, watch } from "./state.js";
 import { smallTrack } from "./track.js";
 import { isWhole, show, viewOf } from "./view.js";
@@ -28,7 +28,7 @@ function sequenceRow(sequence, { job: { summary }, view }) {
     element("td", "number", digits(score)),
     element("td", "calls", label(predicted, summary)),
   );
-  row.title = sequence.probabilities?.map((p, n) => `${MODEL.classes[n]}: ${digits(p)}`).join("\n") ?? "";
+  row.title = sequence.probabilities?.map((p, n) => `${word(MODEL.classes[n])}: ${digits(p)}`).join("\n") ?? "";
   row.ariaCurrent = sequence.row === view.sequence?.row;
   return row;
 }

@@ -1,6 +1,6 @@
 // The windows of one sequence: their track, and a page of them.
 
-import { $, bases, brief, count, digits, drawTable, element, label } from "./dom.js";
+import { $, bases, brief, count, digits, drawTable, element, label, word } from "./dom.js";
 import { state, watch } from "./state.js";
 import { binAt, scaleFor, ticks, track } from "./track.js";
 import { show, startsIn } from "./view.js";
@@ -109,7 +109,7 @@ const relist = (changes) => show({ ...changes, windowsOffset: 0 });
 
 $("#track").onpointermove = (event) => {
   const bin = pointedAt(event);
-  const what = bin?.score == null ? "no score" : [digits(bin.score), bin.predicted].filter(Boolean).join(", ");
+  const what = bin?.score == null ? "no score" : [digits(bin.score), word(bin.predicted)].filter(Boolean).join(", ");
   $("#hover").textContent = bin ? `${bases(bin.start, state.shown.view.sequence.width)}: ${what}` : "";
   const share = event.offsetX / $("#track").clientWidth;
   Object.assign($("#hover").style, { left: `${100 * share}%`, translate: `${-100 * share}%` });
