@@ -296,6 +296,41 @@ def test_random_changes_have_even_percentiles_whatever_else_is_asked(folder, mod
     )
 
 
+def test_a_frame_keeps_its_index_and_its_own_columns(folder, model):
+    frame = changes_at([500, 600, 700])[::3].assign(p=[1e-9, 0.5, 0.02], note=[1, 2, 3])
+    frame.index = [30, 10, 20]
+    frame.loc[10, "pos"] = 10**7
+    frame.loc[20, "alt"] = ",".join(sorted({*"ACGT"} - {frame.ref[20]}))
+    found = epiframe.variant_effects(model, frame, folder / "genome.fa", skip_missing=True)
+    assert [*found.index] == [30, 20, 20, 20]
+    assert ([*found.p], [*found.input_note]) == ([1e-9, 0.02, 0.02, 0.02], [1, 3, 3, 3])
+    ids = [f"1_{own.pos}_{own.ref}_{own.alt}" for own in found.itertuples()]
+    listed = epiframe.variant_effects(model, ids, folder / "genome.fa")
+    assert [*listed.delta_log_odds] == pytest.approx([*found.delta_log_odds], abs=1e-5)
+
+
+def test_percentiles_follow_a_genome_that_has_changed(model):
+    def percentiles(dna, name):
+        genome = write_fasta(name, [CHROM[:1000] + dna], ["1"])
+        return [*epiframe.variant_effects(model, changes_at(range(200, 220)), genome).percentile]
+
+    first, second = percentiles(CHROM, "g.fa"), percentiles("A" * 90_000, "g.fa")
+    assert first != second == percentiles("A" * 90_000, "other.fa")
+
+
+def test_python_explains_coordinates_and_files_as_it_does_strings(folder, model):
+    places = pd.DataFrame({"chrom": ["chr1"], "start": [WIDTH], "end": [2 * WIDTH]})
+    expected = [*epiframe.explain(model, [NEW[1]]).effects.alt_score]
+    found = epiframe.explain(model, places, genome=folder / "genome.fa")
+    assert ([*found.effects.alt_score], found.effects.pos[0]) == (expected, WIDTH + 1)
+    assert [*epiframe.explain(model, write_fasta("x.fa", [NEW[1]])).effects.alt_score] == expected
+    assert model.predict_proba("x.fa").tolist() == model.predict_proba([NEW[1]]).tolist()
+    with pytest.raises(EpiframeError, match="use genome=FILE"):
+        epiframe.explain(model, places)
+    with pytest.raises(EpiframeError, match="row must be"):
+        found.logo(1)
+
+
 def test_a_genome_of_gaps_gives_no_percentile(model):
     write_fasta("gaps.fa", ["N" * 100_000 + CHROM[:40] + "N" * 100_000], ["1"])
     table = changes_at([20]).assign(pos=100_021)

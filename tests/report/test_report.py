@@ -55,7 +55,9 @@ def test_peaks_are_called_peaks_and_each_curve_names_its_target():
         starts = range(first, 60_000, 1000)
         Path(f"{name}.bed").write_text("".join(f"1\t{n}\t{n + 50}\n" for n in starts))
     data = ["dataset=bed", "dataset.positive={K562:a.bed,HepG2:b.bed}", f"dataset.genome={genome}"]
-    result = epiframe.run([*data, "dataset.window=50", "model=lr", "encoder.k=2", "output=run"])
+    result = epiframe.run(
+        [*data, "dataset.window=50", "split=random", "model=lr", "encoder.k=2", "output=run"]
+    )
     page, tested = Path("run/report.html").read_text("utf-8"), result.metrics["rows"]["test"]
     for target in ("K562", "HepG2"):
         assert f"{target}: peak against background, {tested} test rows" in page

@@ -1,6 +1,6 @@
 """The effect of a change to the DNA: two scores, and their difference on the target's scale."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,15 @@ def as_frame(batches: Iterable[TableColumns]) -> "pd.DataFrame":
         for name, values in columns.items():
             whole.setdefault(name, []).append(values)
     return pd.DataFrame({name: _joined(pieces) for name, pieces in whole.items()}, copy=False)
+
+
+def beside_frame(table: "pd.DataFrame", given: Any, rows: Any, others: Collection[str]) -> Any:
+    """With the index of those rows of a pandas frame, and its other columns as they were given."""
+    if hasattr(given, "iloc") and hasattr(given, "columns"):
+        table.index = given.index[rows]
+        for name in given.columns.intersection([*others]):  # the reader made text of them
+            table[f"input_{name}" if f"input_{name}" in table else name] = given[name].array[rows]
+    return table
 
 
 def _joined(pieces: list[Column]) -> Column:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,16 +15,13 @@ from epiframe.apply.mutagenesis import Mutagenesis, mutate
 from epiframe.apply.named_sites import named_sites
 from epiframe.apply.predict import predict
 from epiframe.core.examples import Examples
-from epiframe.core.rows import Row
-from epiframe.data.frames import is_frame
 from epiframe.data.genome.cutter import Cutter, require_sequences
 from epiframe.data.opening import File
-from epiframe.data.reader import read_frame
 from epiframe.data.source import Rows, gathered
 from epiframe.data.tracks import Tracks
-from epiframe.errors import EpiframeError
+from epiframe.errors import EpiframeError, remedies_spelled, require_choice, require_integer
 from epiframe.files import require_no_results, staged
-from epiframe.model.model import Model, examples_of
+from epiframe.model.model import Model, as_argument
 from epiframe.motifs.library import TAXA, Library, open_library
 from epiframe.tables import TableColumns, write_table
 
@@ -38,34 +36,51 @@ _RESULTS = ("effects.tsv", "features.tsv", "features.svg", "features.png", "logo
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    effects: "pd.DataFrame"
-    features: "pd.DataFrame"
-    rows: list[Mutagenesis]
+    """`effects` and `features` are effects.tsv and features.tsv. Each is made when first read."""
+
+    model: Model
+    examples: Examples
+    found: list[Mutagenesis]
     library: Library
+
+    def __repr__(self) -> str:
+        return "<epiframe explanation: see its effects, features and logo(row)>"
+
+    @cached_property
+    def effects(self) -> "pd.DataFrame":
+        return as_frame(each.columns() for each in self.found)
+
+    @cached_property
+    def features(self) -> "pd.DataFrame":
+        return as_frame([relied_on(self.model, self.examples)])
+
+    @cached_property
+    def rows(self) -> list[Mutagenesis]:
+        return [row for each in self.found for row in each.each_row()]
 
     def logo(self, row: int = 0, target: str | None = None) -> "Figure":
         """Of several targets, the first by default."""
-        figures = _logos(self.rows[row], self.library)
-        return figures[next(iter(figures)) if target is None else target]
+        require_integer("row", row, -len(self.rows), len(self.rows) - 1)
+        if target is not None:
+            require_choice("target", target, self.model.targets)
+        figures = _logos(self.model, self.rows[row], self.library)
+        return figures[target or next(iter(figures))]
 
 
 def explain(
-    model: Model, sequences: Any, library: File | None = None, taxon: str = TAXA[0]
+    model: Model,
+    sequences: Any,
+    library: File | None = None,
+    taxon: str = TAXA[0],
+    genome: File | None = None,
+    tracks: Tracks = None,
 ) -> Explanation:
-    """For a data frame, or a list of strings, of (enhancer, promoter) pairs, or of `Row`s."""
-    if not len(sequences):
-        raise EpiframeError("There are no sequences to explain.")
-    if is_frame(sequences):
-        sequences = read_frame(sequences, model.request())
-    elif not isinstance(next(iter(sequences)), Row):
-        sequences = examples_of(sequences).rows
-    rows = _checked(model, map(require_sequences, model.batches(sequences, 1024)))
-    known = open_library(library, taxon)
-    found = list(mutate(model, rows))
-    effects, by_row = as_frame(each.columns() for each in found), map(Mutagenesis.each_row, found)
-    return Explanation(
-        effects, as_frame([relied_on(model, rows)]), [*chain.from_iterable(by_row)], known
-    )
+    """For a file, a data frame, or a list of strings or of (enhancer, promoter) pairs."""
+    with remedies_spelled(as_argument):
+        cutter = model.cutter(genome) if genome else None
+        batches = model.batches(model.rows_of(sequences), 1024, cutter, tracks)
+        rows = _checked(model, map(require_sequences, batches))
+    return Explanation(model, rows, list(mutate(model, rows)), open_library(library, taxon))
 
 
 def write(
@@ -95,7 +110,7 @@ def write(
             for found in mutate(model, rows):
                 for one in islice(found.each_row(), undrawn):
                     name = re.sub(r"[^A-Za-z0-9-]+", "_", one.rows.ids[0]).strip("_")[:40]
-                    for title, figure in _logos(one, library).items():
+                    for title, figure in _logos(model, one, library).items():
                         ending = re.sub(r"[^A-Za-z0-9-]+", "_", title)
                         stem = f"logo_{one.rows.row_numbers[0]}_{name}".rstrip("_")
                         _save(figure, staging / f"{stem}_{ending}".rstrip("_"), formats)
@@ -111,16 +126,21 @@ def write(
     progress.note(f"Wrote the effects of {count:,} changes, with their logos, to {folder}")
 
 
-def _logos(row: Mutagenesis, library: Library) -> dict[str, "Figure"]:
+def _logos(model: Model, row: Mutagenesis, library: Library) -> dict[str, "Figure"]:
     """One for each target."""
     from epiframe.apply import drawing
 
-    if not (target := row.target).titles:
-        return {"": drawing.logo(row, named_sites(row, library))}
-    each = zip(target.titles, target.layers, *map(target.split, (row.ref, row.alt)), strict=True)
-    alone = {title: replace(row, target=layer, ref=ref, alt=alt) for title, layer, ref, alt in each}
+    alone = {"": row}
+    if (target := row.target).titles:
+        each = zip(
+            target.titles, target.layers, *map(target.split, (row.ref, row.alt)), strict=True
+        )
+        alone = {name: replace(row, target=own, ref=ref, alt=alt) for name, own, ref, alt in each}
     return {
-        title: drawing.logo(own, named_sites(own, library), title) for title, own in alone.items()
+        title: drawing.logo(
+            replace(own, target=model.in_words(own.target)), named_sites(own, library), title
+        )
+        for title, own in alone.items()
     }
 
 

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import lru_cache
 from itertools import chain, takewhile
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from epiframe import progress
-from epiframe.apply.effects import as_frame, effect_columns
+from epiframe.apply.effects import as_frame, beside_frame, effect_columns
 from epiframe.apply.named_sites import VariantNamer
 from epiframe.apply.probing import scaled
 from epiframe.core.alphabet import UNKNOWN
@@ -19,6 +20,7 @@ from epiframe.core.places import parse_place
 from epiframe.core.sequences import Sequences
 from epiframe.core.texts import beside, objects, repeated
 from epiframe.data.formats.variants import Alleles
+from epiframe.data.frames import is_frame
 from epiframe.data.genome.alleles import in_genome
 from epiframe.data.genome.windows import (
     cut,
@@ -32,7 +34,7 @@ from epiframe.data.opening import File
 from epiframe.data.reader import read_variants
 from epiframe.errors import EpiframeError, remedies_spelled
 from epiframe.model.model import Model
-from epiframe.motifs.library import TAXA, open_library
+from epiframe.motifs.library import TAXA, Library, open_library
 from epiframe.tables import TableColumns, with_gaps
 
 if TYPE_CHECKING:
@@ -45,14 +47,19 @@ _RANDOM_WINDOWS, _NEAR_MIDDLE = 250, np.array([-15, -5, 5, 15])
 # Percentiles: from which a variant's motif is sought, and which a whole site's effect must pass.
 _NAMED_FROM, _LARGE, _NAMED_AT_ONCE = 80, 95, 2048
 
+_Partner = tuple[str, ...]  # its DNA, if there is one on that side
+
 
 def variant_effects(model: Model, vcf: Any, genome: File, **options: Any) -> "pd.DataFrame":
-    """The table of `epiframe variants`, for a file or a DataFrame.
+    """The table of `epiframe variants`, for a file, a DataFrame or a list of ids like 1_100_A_G.
 
     Options: `skip_missing`, `enhancer`, `promoter`, `library` and `taxon`.
     """
+    given = vcf if is_frame(vcf) or isinstance(vcf, str | PathLike) else {"variant": [*vcf]}
     with remedies_spelled(lambda key, _: "skip_missing=True" if key == "missing" else None):
-        return as_frame(VariantScorer(model, genome, **options).table(vcf))
+        table = as_frame(VariantScorer(model, genome, **options).table(given))
+    others = {name.removeprefix("input_") for name in table.columns.drop([*Alleles.COLUMNS])}
+    return beside_frame(table, given, table["line"].to_numpy(), others)
 
 
 def allele_windows(context: str, ref: str, alt: str, width: int) -> tuple[str, str] | None:
@@ -99,32 +106,13 @@ class VariantScorer:
         self._width = widths[1 if enhancer else 0]
         self._before = self._partner(enhancer, widths[0])
         self._after = self._partner(promoter, widths[-1])
-        known = cache(partial(open_library, library, taxon))
-        if (library, taxon) != (None, TAXA[0]):
-            known()  # for its errors
-        background, self._usual = self._random_changes()
-        large = self._usual[len(self._usual) * _LARGE // 100 :][:1]
-        self._namer = VariantNamer(model, known, background, len(self._before), large)
+        # They depend on the model and the genome alone, so a variant's percentile is its own.
+        rng = np.random.default_rng(model.provenance.seed)
+        dna = random_windows(self._genome, _RANDOM_WINDOWS, self._width, rng).codes.tobytes()
+        known = None if (library, taxon) == (None, TAXA[0]) else open_library(library, taxon)
+        self._usual, self._namer = _yardsticks(model, dna, self._before, self._after, known)
 
-    def _random_changes(self) -> tuple[Examples, np.ndarray]:
-        """Windows from all over the genome, and changes x outputs of sorted sizes of effects.
-
-        They depend on the model and the genome alone, so a variant's percentile is its own.
-        """
-        rng, model = np.random.default_rng(self._model.provenance.seed), self._model
-        windows = random_windows(self._genome, _RANDOM_WINDOWS, self._width, rng)
-        rows = self._rows(windows, origins=f"A random window of {self._genome.name}")
-        # Near the middle, where variants lie, in case the model reads positions.
-        own = np.arange(len(rows)).repeat(len(_NEAR_MIDDLE))
-        offsets = (self._width // 2 + np.tile(_NEAR_MIDDLE, len(rows))) % self._width
-        refs = windows.codes[own * self._width + offsets]
-        alts = (refs + rng.integers(1, 4, len(refs), np.uint8)) % 4
-        changes = Changes(own, np.full(len(own), len(self._before)), offsets, refs, alts)
-        changes = changes.subset(refs != UNKNOWN)
-        before, after = model.score(rows)[changes.rows], model.score_changes(rows, changes)
-        return rows, np.sort(abs(scaled(model, after) - scaled(model, before)), axis=0)
-
-    def _partner(self, name: str | None, width: int) -> tuple[str, ...]:
+    def _partner(self, name: str | None, width: int) -> _Partner:
         if not name:
             return ()
         if not (place := parse_place(name)):
@@ -171,7 +159,7 @@ class VariantScorer:
         notes[longer[np.array([pair is None for pair in pairs], bool)]] = "too long"
         longer = longer[notes[longer] == ""]
         written = Sequences.of(chain.from_iterable(filter(None, pairs)))
-        others = self._rows(written, **_origins(alleles[longer.repeat(2)]))
+        others = self._rows(written, alleles[longer.repeat(2)])
 
         order = np.argsort(np.append(singles, longer).repeat(2), kind="stable")
         found = np.vstack([self._model.score_changes(rows, changes), self._model.score(others)])
@@ -241,7 +229,7 @@ class VariantScorer:
             .copy()
         )
         windows[:, self._width // 2] = refs.codes  # the genome may have an ambiguous letter there
-        rows = self._rows(Sequences.from_matrix(windows), **_origins(alleles))
+        rows = self._rows(Sequences.from_matrix(windows), alleles)
         twice, bases = np.arange(len(rows)).repeat(2), np.column_stack([refs.codes, alts.codes])
         parts, offsets = (np.full(len(twice), n) for n in (len(self._before), self._width // 2))
         return rows, Changes(twice, parts, offsets, refs.codes[twice], bases.ravel())
@@ -254,17 +242,38 @@ class VariantScorer:
             allele_windows(*each, self._width) for each in zip(contexts, refs, alts, strict=True)
         ]
 
-    def _rows(self, windows: Sequences, **origins: Any) -> Examples:
-        rows = Examples.of(len(windows), **origins)
-        before, after = (
-            [Sequences.of([dna])[np.zeros(len(rows), int)] for dna in side]
-            for side in (self._before, self._after)
-        )
-        return rows.with_sequences([*before, windows, *after])
+    def _rows(self, windows: Sequences, alleles: Alleles) -> Examples:
+        origins = {"ids": alleles.id, "origins": alleles.origin, "lines": alleles.line}
+        return _between(self._before, windows, self._after, **origins)
 
 
-def _origins(alleles: Alleles) -> dict[str, Any]:
-    return {"ids": alleles.id, "origins": alleles.origin, "lines": alleles.line}
+def _between(before: _Partner, windows: Sequences, after: _Partner, **origins: Any) -> Examples:
+    first, last = (
+        [Sequences.of([dna])[np.zeros(len(windows), int)] for dna in side]
+        for side in (before, after)
+    )
+    return Examples.of(len(windows), **origins).with_sequences([*first, windows, *last])
+
+
+@lru_cache(1)  # in Python, one call often follows another
+def _yardsticks(
+    model: Model, dna: bytes, before: _Partner, after: _Partner, library: Library | None
+) -> tuple[np.ndarray, VariantNamer]:
+    """From random windows: changes x outputs of sorted sizes of effects, and motifs' effects."""
+    rng, width = np.random.default_rng(model.provenance.seed), model.widths[len(before)]
+    windows = Sequences.from_matrix(np.frombuffer(bytearray(dna), np.uint8).reshape(-1, width))
+    rows = _between(before, windows, after, origins="A random window of the genome")
+    # Near the middle, where variants lie, in case the model reads positions.
+    own = np.arange(len(rows)).repeat(len(_NEAR_MIDDLE))
+    offsets = (width // 2 + np.tile(_NEAR_MIDDLE, len(rows))) % width
+    refs = windows.codes[own * width + offsets]
+    alts = (refs + rng.integers(1, 4, len(refs), np.uint8)) % 4
+    changes = Changes(own, np.full(len(own), len(before)), offsets, refs, alts)
+    changes = changes.subset(refs != UNKNOWN)
+    ref, alt = model.score(rows)[changes.rows], model.score_changes(rows, changes)
+    usual = np.sort(abs(scaled(model, alt) - scaled(model, ref)), axis=0)
+    large = usual[len(usual) * _LARGE // 100 :][:1]
+    return usual, VariantNamer(model, lambda: library or open_library(), rows, len(before), large)
 
 
 def _require_usable(model: Model, partners: list[str]) -> None:

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from epiframe import progress, threads
+from epiframe.core.alphabet import LETTERS
 from epiframe.core.changes import Changes
 from epiframe.core.examples import Examples
 from epiframe.core.labels import as_given
 from epiframe.core.protocols import EncodesChanges, IgnoresStrand, ScoresChanges, offers
-from epiframe.core.rows import part_names
+from epiframe.core.rows import Row, part_names
 from epiframe.core.sequences import Sequences, bounds_of
 from epiframe.core.target import Target
 from epiframe.core.texts import objects
@@ -21,7 +24,7 @@ from epiframe.data.genome.cutter import Cutter
 from epiframe.data.genome.windows import open_genome
 from epiframe.data.load import Provenance
 from epiframe.data.opening import File
-from epiframe.data.reader import batches, read_frame
+from epiframe.data.reader import batches, read, read_frame
 from epiframe.data.request import Request
 from epiframe.data.source import Rows
 from epiframe.data.tracks import Tracks
@@ -160,6 +163,17 @@ class Model(Estimator):
             **given,
         )
 
+    def rows_of(self, given: Any) -> Rows:
+        """From a file, a data frame, or a list of strings, of pairs of them or of `Row`s."""
+        if isinstance(given, PathLike) or (isinstance(given, str) and given.upper().strip(LETTERS)):
+            return read(Path(given), self.request()).rows
+        if is_frame(given):
+            return read_frame(given, self.request())
+        given = [*given] if isinstance(given, Iterator) else given
+        if not len(given):
+            raise EpiframeError("There are no sequences in the list.")
+        return given if isinstance(next(iter(given)), Row) else [examples_of(given)]
+
     def cutter(self, genome: File, skip_missing: bool = False) -> Cutter:
         """Cuts windows as in training: of the training rows' length, unless that varied."""
         widths = self.provenance.window
@@ -192,11 +206,11 @@ class Model(Estimator):
         return self.target.answers(self._outputs_for(sequences, tracks, genome), self.labels)
 
     def _outputs_for(self, sequences: Any, tracks: Tracks, genome: File | None) -> np.ndarray:
-        if not is_frame(sequences):
+        if not (is_frame(sequences) or isinstance(sequences, str | PathLike)):
             return self.score(examples_of(sequences))
         cutter = self.cutter(genome) if genome else None
         with remedies_spelled(as_argument):
-            rows = self.batches(read_frame(sequences, self.request()), 1 << 16, cutter, tracks)
+            rows = self.batches(self.rows_of(sequences), 1 << 16, cutter, tracks)
             return np.vstack([*map(self.score, rows)])
 
     def score(self, rows: Examples) -> np.ndarray:

@@ -8,14 +8,12 @@ from epiframe.apply.explain import LONGEST_ROW
 from epiframe.apply.found_motifs import Motifs
 from epiframe.apply.motifs import SECONDS, motifs_of
 from epiframe.core.examples import Examples
-from epiframe.data.frames import is_frame
 from epiframe.data.opening import File
-from epiframe.data.reader import read, read_frame
 from epiframe.data.source import Rows
 from epiframe.data.tracks import Tracks
 from epiframe.errors import EpiframeError, remedies_spelled, require_number
 from epiframe.files import require_no_results, staged
-from epiframe.model.model import Model, as_argument, examples_of
+from epiframe.model.model import Model, as_argument
 from epiframe.motifs.library import TAXA, open_library
 from epiframe.report.motif_page import write_motif_page
 from epiframe.runs.layout import protect_results
@@ -33,7 +31,7 @@ def find_motifs(model: Model, rows: Any, output: File | None = None, **options: 
     """
     skip = "skip_missing=True"
     with remedies_spelled(lambda key, value: skip if key == "missing" else as_argument(key, value)):
-        return find_and_write(model, _as_rows(model, rows), output, **options)
+        return find_and_write(model, model.rows_of(rows), output, **options)
 
 
 def find_and_write(
@@ -63,14 +61,6 @@ def find_and_write(
             meme.write_text(found.as_meme(), encoding="utf-8")
             write_motif_page(page, found)
     return found
-
-
-def _as_rows(model: Model, given: Any) -> Rows:
-    if isinstance(given, Path) or (isinstance(given, str) and given.upper().strip("ACGTN")):
-        return read(given, model.request()).rows
-    if not len(given):
-        raise EpiframeError("There are no sequences to find motifs in.")
-    return read_frame(given, model.request()) if is_frame(given) else [examples_of(given)]
 
 
 def _gathered(batches: Iterator[Examples]) -> Examples:

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from epiframe.apply.effects import as_frame
+from epiframe.apply.effects import as_frame, beside_frame
 from epiframe.apply.predict import predict
 from epiframe.core.labels import as_given
 from epiframe.data.frames import is_frame
@@ -56,12 +56,7 @@ class _Scorer:
         if model.target.task == "classification" and not model.targets:
             given = dict(zip(model.classes, model.labels.tolist(), strict=True))
             table["predicted"] = table["predicted"].map(given)
-        if not hasattr(data, "iloc"):
-            return table
-        table.index = data.index
-        for name in data.columns.intersection([*rows[0].others]):  # the reader made text of them
-            table[f"input_{name}" if f"input_{name}" in table else name] = data[name].array
-        return table
+        return beside_frame(table, data, slice(None), rows[0].others)
 
 
 def _load_pyfunc(path: str, config: Mapping[str, Any]) -> _Scorer:
