@@ -10,8 +10,12 @@ from epiframe.tables import table_lines
 CELLS = st.none() | st.integers() | st.floats() | st.text('ab",\t\r\n é', max_size=4)
 
 
-@given(st.lists(st.tuples(CELLS, st.floats(), st.text("a\n", max_size=2)), min_size=1))
-def test_the_csv_module_reads_back_every_cell(rows):
+@given(
+    st.lists(st.tuples(CELLS, st.floats(), st.text("a\n", max_size=2)), min_size=1),
+    st.sampled_from([1, 1000]),
+)
+def test_the_csv_module_reads_back_every_cell(rows, copies):
+    rows = rows * copies
     text = table_lines([*zip(*rows, strict=True)], "\t")
     found = [*csv.reader(io.StringIO(text, newline=""), delimiter="\t")]
     for line, row in zip(found, rows, strict=True):

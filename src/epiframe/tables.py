@@ -4,8 +4,9 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,10 +15,11 @@ import orjson
 from xopen import xopen
 
 from epiframe.files import atomic
-from epiframe.jit import kernel
 
 Column = Sequence[Any] | np.ndarray
 TableColumns = Mapping[str, Column]
+
+_WORTH_LOADING_NUMBA = 10_000  # bytes
 
 
 @contextmanager
@@ -64,8 +66,9 @@ def table_lines(columns: Sequence[Column], delimiter: str) -> str:
         raise ValueError("The columns differ in length.")
     texts = [_as_lines(column, delimiter) for column in columns if len(column)]
     starts = np.cumsum([0, *map(len, texts)])[:-1]
-    letters = _side_by_side(np.frombuffer(b"".join(texts), np.uint8), starts, ord(delimiter))
-    return str(letters, errors="surrogatepass")
+    letters = np.frombuffer(b"".join(texts), np.uint8)
+    arrange = _compiled() if len(letters) > _WORTH_LOADING_NUMBA else _side_by_side
+    return str(arrange(letters, starts, ord(delimiter)).data, errors="surrogatepass")
 
 
 def _as_lines(column: Column, delimiter: str) -> bytes:
@@ -85,7 +88,13 @@ def _as_lines(column: Column, delimiter: str) -> bytes:
     return "\n".join(cells).encode(errors="surrogatepass") + b"\n"
 
 
-@kernel()
+@cache
+def _compiled() -> Callable[..., np.ndarray]:
+    from epiframe.jit import kernel
+
+    return kernel()(_side_by_side)
+
+
 def _side_by_side(letters: np.ndarray, starts: np.ndarray, delimiter: int) -> np.ndarray:
     """From one column after another, with a line for each cell, to one row after another."""
     found, written = np.empty(len(letters), np.uint8), np.uint64(0)

@@ -142,8 +142,8 @@ def test_random_reports_how_many_rows_crossed():
 def test_a_given_test_still_validates_on_unrelated_rows():
     groups = Split("given").plan(scattered(per_site=4, test_from=802), 0).groups
     assert len(set(zip(groups, np.arange(1000) // 4, strict=True))) == len(set(groups)) == 250
-    # With two sites there would be nothing to validate on.
-    assert len(set(Split("given").plan(scattered(per_site=400, test_from=802), 0).groups)) == 1000
+    # Four sites of each class are too few to validate on.
+    assert len(set(Split("given").plan(scattered(per_site=100, test_from=800), 0).groups)) == 1000
 
 
 def test_own_test_rows():
