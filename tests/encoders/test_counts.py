@@ -17,4 +17,6 @@ def test_tables_of_long_rows_among_short_ones_equal_brute_force(offsets, seed):
         for word in zip(*(dna[offset:] for offset in pattern), strict=False):
             if "N" not in word:
                 expected[row, *map("ACGT".index, word)] += 1
-    np.testing.assert_array_equal(Counts(rows).table(pattern), expected.reshape(len(rows), -1))
+    (primed := Counts(rows)).table((*pattern, pattern[-1] + 1))
+    for counts in (Counts(rows), primed):
+        np.testing.assert_array_equal(counts.table(pattern), expected.reshape(len(rows), -1))

@@ -84,12 +84,11 @@ def _encoded(
             for encoder, indices in zip(encoders, batch.parts.T, strict=True):
                 distinct, inverse = np.unique(indices, return_inverse=True)
                 given = batch.sequences[distinct]
+                order = slice(None) if np.array_equal(distinct, indices) else inverse
                 with batch.locating(distinct):
                     for each in [given, given.reverse_complement()] if apart else [given]:
-                        blocks.append(
-                            encode([encoder], each, both_strands and not apart)[0][inverse]
-                        )
-            yield batch, np.hstack(blocks)
+                        blocks.append(encode([encoder], each, both_strands and not apart)[0][order])
+            yield batch, blocks[0] if len(blocks) == 1 else np.hstack(blocks)
             advance(len(batch))
 
 

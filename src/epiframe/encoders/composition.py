@@ -30,6 +30,8 @@ class Kmer(Encoder):
 
     def encode(self, counts: Counts) -> np.ndarray:
         counts.require_length(max(self._lengths()))
+        for k in sorted(self._lengths(), reverse=True):  # each table gives the next shorter one
+            counts.words(k)
         return np.hstack([counts.frequencies(tuple(range(k))) for k in self._lengths()])
 
     def factors(self, counts: Counts) -> Factors | None:

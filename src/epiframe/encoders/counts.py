@@ -49,7 +49,10 @@ class Counts:
             table = np.zeros((len(self.lengths), 4 ** len(pattern)), np.int32)
             starts, stops = self.bounds[:-1], self.bounds[1:]
             wider, shift = _wider_pattern(pattern)
-            if wider and len(self.codes) > _WORTH_PROJECTING * len(table):
+            if (longer := self._tables.get((*pattern, max(pattern) + 1))) is not None:
+                kernels.shorten(longer, self._dirty, table)
+                starts = np.where(self._dirty, starts, np.maximum(starts, stops - max(pattern) - 1))
+            elif wider and len(self.codes) > _WORTH_PROJECTING * len(table):
                 # Only the positions at the very ends, where the wider pattern does not fit, are
                 # left to read. An unknown base hides more of them, so those rows are read whole.
                 is_whole = self._dirty | (self.lengths <= max(wider))

@@ -10,9 +10,10 @@ from epiframe.core.alphabet import UNKNOWN
 from epiframe.jit import kernel
 
 _BLOCK = 4096  # positions whose word codes stay in the first-level cache
+_FEW = 8  # positions, which take less time to read one by one
 
 
-@kernel()
+@kernel(_nrt=False)
 def read_words(codes: np.ndarray, pattern: np.ndarray, dirty: bool, words: np.ndarray) -> None:
     """Fill `words` with the pattern's word at each position; negative if it holds an unknown."""
     for i in range(len(words)):
@@ -28,7 +29,7 @@ def read_words(codes: np.ndarray, pattern: np.ndarray, dirty: bool, words: np.nd
                 words[i] = -1 if shifted[i] == UNKNOWN else words[i]
 
 
-@kernel()
+@kernel(_nrt=False)
 def _count_bytes(
     codes: np.ndarray, pattern: np.ndarray, words: np.ndarray, counts: np.ndarray
 ) -> None:
@@ -53,7 +54,15 @@ def count(
     buffer, byte_buffer = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.uint8)
     reach = max(pattern)  # `pattern.max()` would make loading this kernel import SciPy
     for row in range(len(starts)):
-        counts, end = table[row], stops[row] - reach
+        end = stops[row] - reach
+        if end - starts[row] <= _FEW and not dirty[row]:
+            for start in range(starts[row], end):
+                word = 0
+                for i in range(len(pattern)):
+                    word = word << 2 | codes[start + pattern[i]]
+                table[row, word] += 1
+            continue
+        counts = table[row]
         for start in range(starts[row], end, _BLOCK):
             size = min(_BLOCK, end - start)
             if len(pattern) == 4 and not dirty[row]:
@@ -74,6 +83,16 @@ def project(wide: np.ndarray, columns: np.ndarray, skip: np.ndarray, table: np.n
             source, target = wide[row], table[row]
             for j in range(len(columns)):
                 target[columns[j]] += source[j]
+
+
+@kernel()
+def shorten(longer: np.ndarray, skip: np.ndarray, table: np.ndarray) -> None:
+    """`project`, several times faster, for a pattern that has one more offset at its end."""
+    for row in range(len(table)):
+        if not skip[row]:
+            for j in range(table.shape[1]):
+                for base in range(4):
+                    table[row, j] += longer[row, 4 * j + base]
 
 
 @kernel(fastmath={"reassoc", "contract"})
