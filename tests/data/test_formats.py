@@ -162,6 +162,11 @@ ELEMENTS = {
     "HOMER, annotated": "PeakID~(cmd=a.pl~x) Chr Start End Strand\np chr1 1001 1060 +\n",
     "HOMER, no header": "p chr1 1001 1060 +\n",
     "Picard": "@HD VN:1.0\n@SQ SN:chr1 LN:9000\nchr1 1001 1060 + p\n",
+    "BioMart": "Chromosome/scaffold~name Start~(bp) End~(bp)\n1 1001 1060\n",
+    "its genes": "ID Chromosome/scaffold~name Gene~start~(bp) Gene~end~(bp)\nG 1 1001 1060\n",
+    "biomaRt": "chromosome_name start_position end_position\n1 1001 1060\n",
+    "UCSC's table": "#bin chrom chromStart chromEnd signalValue peak\n585 chr1 900 1800 5 130\n",
+    "a start site beside it": "chrom start end tss\nchr1 1000 1060 5000\n",
     "a name and two numbers": "chr1 1000 1060 p 10 35\n",
     "GRanges": '"","seqnames","start","end","width","strand"\n"1","chr1",1001,1060,60,"*"\n',
     "a width": "chrom start end width\nchr1 1001 1060 60\n",
@@ -208,6 +213,57 @@ def test_a_browser_s_regions_must_be_said_to_count_from_one(text, model, genome)
 )
 def test_links_to_a_start_site(text):
     assert read_rows(write(text))[0].places == (PEAKS[0], Place("chr1", 5000, 5001))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "chr start end gene TSS\nchr1 1000 1060 G 5000",
+        "chrom start end tss_chrom tss_pos\nchr1 1000 1060 chr1 5000",
+        "chr enh_start enh_end gene tss\nchr1 1000 1060 G 5000",
+        "chr enhancer_start enhancer_end promoter_start promoter_end\nchr1 1000 1060 5000 5001",
+        "enhancer promoter\nchr1:1000-1060 chr1:5000-5001",
+    ],
+)
+def test_pairs_under_people_s_own_names(text):
+    header, row = text.split("\n")
+    path = write(f"{header} label\n{row} 1\n{row} -1\n")
+    dataset, _ = load("pairs", {"path": path, "count_from": 0})
+    assert [*dataset.places[1]] == [PEAKS[0], Place("chr1", 5000, 5001)]
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("chr1 1000 1060 a 0 1\nchr1 3000 3060 b 0 -1\n", {"label": 6}),
+        ("chr1 1000 1060 a 0 . 2 2 2 1\nchr1 3000 3060 b 0 . 2 2 2 0\n", {"label": 10}),
+        ("c from to a b label\nchr1 1000 1060 a 0 1\nchr1 3000 3060 b 0 -1\n", {"label": "label"}),
+        (
+            "chrom start end call\nchr1 1000 1060 +\nchr1 3000 3060 -\n",
+            {"label": "call", "positive_label": "+"},
+        ),
+    ],
+)
+def test_a_label_is_neither_a_strand_nor_a_summit(text, keys, genome):
+    dataset, _ = load("bed", {"path": write(text), "genome": genome, "window": 60} | keys)
+    assert ([*dataset.part(0)], [*dataset.labels]) == ([A, B], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [(pd.DataFrame([["chr1", 1000, 1060]]), "only numbered"), ({"a": A}, "columns of one length")],
+)
+def test_a_frame_needs_named_columns(frame, message, model, genome):
+    with pytest.raises(EpiframeError, match=message):
+        epiframe.load(model).predict(frame, genome=genome)
+
+
+def test_counts_are_told_of_regression_and_a_column_keeps_its_slash():
+    rows = (f"{CHROM[i * 90 : i * 90 + 60]} {min(i % 3, 1) if i else 7}\n" for i in range(60))
+    settings = ["dataset=table", "model=lr", "dataset.label=RNA/DNA", "dataset.path=x"]
+    write("sequence RNA/DNA\n" + "".join(rows))
+    assert "dataset.task=regression" in cli(*settings, code=1).output
+    assert "label=RNA/DNA" in epiframe.run([*settings, "dataset.task=regression"]).metrics["name"]
 
 
 def test_a_link_with_no_start_site_falls_under_missing(genome):

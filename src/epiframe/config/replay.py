@@ -10,6 +10,8 @@ from epiframe.training.assessment import Assessment
 from epiframe.training.pool import Recipe
 
 _ITEM = r""" *"[^"]*"| *'[^']*'|[^][{},:]+"""  # of a list or a mapping
+# These name columns, such as log2(RNA/DNA), and not files.
+_COLUMNS = ("dataset.label", "dataset.columns", "dataset.activity", "dataset.group", "scores_by")
 
 
 def typed_settings(settings: Settings, arguments: Sequence[str]) -> dict[str, str]:
@@ -18,7 +20,8 @@ def typed_settings(settings: Settings, arguments: Sequence[str]) -> dict[str, st
     for argument in arguments:
         key, value = key_of(argument), argument.partition("=")[2]
         if key not in ("output", "n_jobs", "cluster") and not key.startswith(("--", "hydra")):
-            typed[key] = _without_folders(value).replace(r"\${", "${")
+            value = value.strip("\"'") if key in _COLUMNS else _without_folders(value)
+            typed[key] = value.replace(r"\${", "${")
     return typed
 
 

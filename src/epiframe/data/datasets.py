@@ -219,8 +219,9 @@ def _only_pairs(batches: Rows) -> Iterator[Examples]:
     for rows in as_examples(batches):
         if rows.places.shape[1] != 2:
             raise EpiframeError(
-                f"{rows.where(0)} lacks the coordinates of an enhancer and a promoter. Use "
-                "dataset=table for sequences, and dataset=bed for single elements."
+                f"{rows.where(0)} lacks the coordinates of an enhancer and a promoter. Name "
+                "the columns chrom, start, end and tss; or enhancer_start, promoter_start and so "
+                "on. Use dataset=table for sequences, and dataset=bed for single elements."
             )
         yield rows
 

@@ -20,11 +20,22 @@ def as_arrow(frame: Any, name: str) -> Any:
             f"{name} must be a DataFrame, not a {type(frame).__name__}. "
             "For a file, use the settings dataset=table and dataset.path=FILE."
         )
-    frame = pd.DataFrame(frame) if isinstance(frame, dict) else frame
+    try:
+        frame = pd.DataFrame(frame) if isinstance(frame, dict) else frame
+    except ValueError:
+        raise EpiframeError(
+            f"{name} is a dict, and so must hold columns of one length, such as "
+            "{'id': ['a', 'b'], 'sequence': ['ACGT', 'TTGA']}."
+        ) from None
     table = _from_pandas(frame) if isinstance(frame, pd.DataFrame) else pa.table(frame)
     if not table.num_rows:
         raise EpiframeError(f"{name} has no rows.")
     names = table.column_names
+    if all(each.isdecimal() for each in names if each):
+        raise EpiframeError(
+            f"The columns of {name} are only numbered. Name them, as in "
+            "frame.columns = ['chrom', 'start', 'end'] or ['sequence', 'label']."
+        )
     if twice := [each for each in names if names.count(each) > 1]:
         raise EpiframeError(f"{name} has two columns called '{twice[0]}'. Rename or drop one.")
     return table.replace_schema_metadata({FRAME_NAME: name})

@@ -154,7 +154,10 @@ def _workbook(path: File) -> dict[str, Text]:
             for each in workbook.worksheets
         }
     except Exception as error:  # openpyxl lets zipfile's and XML's errors through
-        raise EpiframeError(f"{path} is no readable workbook ({error}). Save it again.") from None
+        raise EpiframeError(
+            f"{path} is no readable workbook ({error}). If it is a zip archive, unpack it. "
+            "Otherwise save it again as .xlsx."
+        ) from None
 
 
 def _sheet_blocks(sheet: Any) -> Iterator[bytes]:

@@ -194,6 +194,8 @@ class _Planner:
         counts = self._units_by_class(units)
         if counts.min() < folds:
             remedy = "Add rows, check that class's label for a slip, or set a smaller split.folds."
+            if len(self.names) > 2 and all(map(str.isdecimal, self.names)):
+                remedy += " If the labels are counts, set dataset.task=regression."
             if (
                 units is self.relations.groups
                 and self._rows_by_class(rows)[counts.argmin()] >= folds

@@ -21,7 +21,7 @@ from epiframe.training.pool import Recipe
 def one_part_recipe(recipe: Recipe, dataset: Examples) -> Recipe:
     """Without the members that read whole rows, which would see the other part too."""
     if dataset.n_parts < 2:
-        raise EpiframeError("controls=parts has no effect: it serves pairs, and these are not.")
+        raise EpiframeError("controls=parts has no effect: it serves pairs whose DNA is read.")
     pools = [[member for member in pool if not reads_rows(member.encoder)] for pool in recipe.pools]
     if not all(pools):
         raise EpiframeError(

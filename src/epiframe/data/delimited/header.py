@@ -19,9 +19,10 @@ NAMES = {
              "measuredgeneensemblid", "measuredgenesymbol"),
     "cell_type": ("cell_type", "celltype", "cell_line", "cellline", "cell", "biosample", "tissue"),
     "chrom": ("chrom", "chr", "chromosome", "seqnames", "chr_id", "chromosome/scaffold_name",
+              "chromosome_name",
               "contig", "chr_name"),
-    "start": ("start", "chromstart"),
-    "end": ("end", "chromend", "stop"),
+    "start": ("start", "chromstart", "start_(bp)", "gene_start_(bp)", "start_position"),
+    "end": ("end", "chromend", "stop", "end_(bp)", "gene_end_(bp)", "end_position"),
     "strand": ("strand", "orientation"),
     "position": ("pos", "position", "base_pair_location", "bp", "chr_pos", "genpos",
                  "chr_position"),  # from 1
@@ -55,18 +56,21 @@ FROM_ONE = {
     "Bioconductor's pairs": {"seqnames1"},
     "featureCounts": {"geneid", "chr"},
     "BioMart": {"chromosome/scaffold_name"},
+    "biomaRt": {"chromosome_name"},
 }
 
 # A pair's columns are those above with a part's mark, which stands for the braces.
 _MARKS = (
-    ("enhancer_{}", "{}_enhancer", "{}1", "{}_1", "{}a", "{}_a", "bin1_{}", "otherend_{}"),
-    ("promoter_{}", "{}_promoter", "{}2", "{}_2", "{}b", "{}_b", "bin2_{}", "bait_{}",
+    ("enhancer_{}", "{}_enhancer", "enh_{}", "{}1", "{}_1", "{}a", "{}_a", "bin1_{}",
+     "otherend_{}"),
+    ("promoter_{}", "{}_promoter", "prom_{}", "{}2", "{}_2", "{}b", "{}_b", "bin2_{}", "bait_{}",
      "{}tss", "{}_tss", "tss_{}"),
 )  # fmt: skip
 # Other programs' names for the start and end of each part.
 _ENDS = ((("x1", "s1"), ("x2", "e1")), (("y1", "s2"), ("y2", "e2")))
 MIDPOINTS = ("fragmentmid1", "fragmentmid2")  # FitHiC's
-_SITES = ("targetgenetss",)  # one base, on the enhancer's chromosome, as ABC writes it
+# A promoter of one base. Single elements may have a start site too, but not under ABC's name.
+_SITES = ("targetgenetss", "tss", "tss_pos", "tss_position", "gene_tss")
 
 
 class PlaceColumns(NamedTuple):
@@ -106,7 +110,7 @@ class Header:
 
     @property
     def shown(self) -> list[str]:
-        return [cell[:30] for cell in self.cells if cell][:50]
+        return [cell[:60] for cell in self.cells if cell][:50]
 
     def column(self, names: Iterable[str]) -> int | None:
         for key in filter(self._present.__contains__, map(key_of, names)):
@@ -133,16 +137,20 @@ class Header:
             return None
         return PlaceColumns(chrom, position, None, self.role("strand"))
 
-    def pair(self) -> tuple[PlaceColumns, PlaceColumns] | None:
-        first, second = (self._place(_MARKS[part], part) for part in (0, 1))
-        if not second and (site := self.column(_SITES)) is not None and (own := self.element()):
-            second = PlaceColumns(own.chrom, site)
-        if second and (first := first or self.element()):
-            return first, second
+    def pair(self, is_wanted: bool) -> tuple[PlaceColumns, PlaceColumns] | None:
+        """Where a pair is wanted, a part that has no chromosome of its own shares the row's."""
+        if first := self._place(_MARKS[0], 0, *NAMES["chrom"] * is_wanted) or self.element():
+            if second := self._place(_MARKS[1], 1, *[self.keys[first.chrom]] * is_wanted):
+                return first, second
+            if (site := self.column(_SITES if is_wanted else _SITES[:1])) is not None:
+                chrom = self.column(["tss_chr", "tss_chrom", "gene_chr", "gene_chrom"])
+                return first, PlaceColumns(first.chrom if chrom is None else chrom, site)
         one, other = (self.column([f"{part}_name"]) for part in ("enhancer", "promoter"))
         return None if one is None or other is None else (PlaceColumns(one), PlaceColumns(other))
 
-    def _place(self, marks: Iterable[str], part: int | None = None) -> PlaceColumns | None:
+    def _place(
+        self, marks: Iterable[str], part: int | None = None, *chroms: str
+    ) -> PlaceColumns | None:
         def find(role: str, more: Iterable[str] = ()) -> int | None:
             return self.column([*(m.format(name) for m in marks for name in NAMES[role]), *more])
 
@@ -151,6 +159,6 @@ class Header:
         start, end = find("start", starts), find("end", ends)
         if middle is None and None in (start, end):
             return None  # before looking for "chr1", which stands twice on a line of data
-        if (chrom := find("chrom")) is None:
+        if (chrom := find("chrom", chroms)) is None:
             return None
         return PlaceColumns(chrom, middle if start is None else start, end, find("strand"))

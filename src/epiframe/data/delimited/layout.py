@@ -74,11 +74,19 @@ class Layout:
                 others={name: grid.texts(column) for name, column in self.others.items()},
                 **columns,
             )
-            rows, by_part = self.finish(grid, rows) if self.finish else rows, []
+            rows, by_part = self.finish(self._unlabelled(grid), rows) if self.finish else rows, []
             for part, column in enumerate(self.sequences):
                 with rows.naming(part, len(self.sequences)):
                     by_part.append(grid.sequences(column))
             yield rows.with_sequences(by_part) if by_part else rows
+
+    def _unlabelled(self, grid: Grid) -> Grid:
+        """A label past BED's name must not pass for its strand or summit, and so move the DNA."""
+        stops = grid.stops.copy()
+        for column in (each for each in (self.label, *self.targets) if each and each > 3):
+            is_number = ~np.isin(grid.letters(column), list(b"+-"))
+            stops[is_number, column] = grid.starts[is_number, column]
+        return replace(grid, stops=stops)
 
     def _places(self, grid: Grid) -> Places:
         if not self.places:

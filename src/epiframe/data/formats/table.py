@@ -22,6 +22,8 @@ from epiframe.data.request import Request
 from epiframe.data.source import BED_WINDOW, PAIR_WINDOW
 from epiframe.errors import EpiframeError, Remedy, suggest
 
+_UNTOLD = -1  # how places such as chr1:100-300 count: the user must say
+
 
 def recognises(line: Line, request: Request) -> bool:
     def width(each: Line) -> int:
@@ -55,7 +57,9 @@ def read(line: Line, request: Request) -> tuple[Layout, Iterator[Grid]]:
     layout = replace(layout, id=_column(header, "id", request))
     if layout.id is None and not cells[0] and first.integers(0).min() < 0:
         layout = replace(layout, id=0)  # row names that are more than numbers
-    if len(layout.places) == 1:
+    if layout.count_from == _UNTOLD:
+        layout = replace(layout, count_from=regions.count_from(first.where(0), request))
+    elif len(layout.places) == 1:
         layout = _as_peaks(layout, header, first, request)
     elif header.column(MIDPOINTS) is not None:
         layout = replace(layout, finish=bedpe.binned(first, layout))
@@ -138,12 +142,20 @@ def _column(header: Header, role: str, request: Request) -> int | None:
 
 def _layouts(header: Header, line: Line, request: Request) -> list[Layout]:
     """Those with DNA, or else the one that has coordinates alone."""
-    single, pair, count_from = header.element(), header.pair(), header.count_from
+
+    def spells_places(column: int) -> bool:
+        below = (each.cells for each in line.following() if each.delimiter == line.delimiter)
+        return any(parse_place("".join(cells[column : column + 1])) for cells in below)
+
+    single, count_from = header.element(), header.count_from
+    pair = header.pair(is_wanted=request.parts == 2 or not single)
     places = {1: (single,) if single else (), 2: pair or ()}
     roles, layouts = {*request.chosen, *request.preferred}, []
     for parts in [n for n in (1, 2) if roles & set(part_names(n))] or [1, 2]:
         found = [_column(header, role, request) for role in part_names(parts)]
         if len(columns := tuple(each for each in found if each is not None)) == parts:
+            if parts == 2 and spells_places(columns[0]):
+                return [Layout(places=tuple(map(PlaceColumns, columns)), count_from=_UNTOLD)]
             layouts.append(Layout(sequences=columns, places=places[parts], count_from=count_from))
     if layouts:
         return layouts
@@ -151,33 +163,35 @@ def _layouts(header: Header, line: Line, request: Request) -> list[Layout]:
         return [Layout(places=own, count_from=count_from)]
     if point := header.point():
         return [Layout(places=(point,), count_from=1)]
-    if (region := header.role("region")) is None:
+    if (region := header.role("region")) is None or not spells_places(region):
         return []
-    below = (each.cells for each in line.following() if each.delimiter == line.delimiter)
-    spelled = any(parse_place("".join(cells[region : region + 1])) for cells in below)
-    return [Layout(places=(PlaceColumns(region),))] * spelled
+    return [Layout(places=(PlaceColumns(region),), count_from=_UNTOLD)]
 
 
 def _as_peaks(layout: Layout, header: Header, first: Grid, request: Request) -> Layout:
     """With what the first rows tell of how positions count, and with any summit."""
     (place,) = layout.places
-    if place.start is None:
-        return replace(layout, count_from=regions.count_from(first.where(0), request))
-    if place.end is not None and (width := header.role("width")) is not None:
+    if (
+        place.start is not None
+        and place.end is not None
+        and (width := header.role("width")) is not None
+    ):
         extra = (
             positions(first, width) - positions(first, place.end) + positions(first, place.start)
         )
         if np.ptp(extra) == 0 and extra[0] in (0, 1):
             layout = replace(layout, count_from=int(extra[0]))
     if list(place) == [0, 1, 2, None]:  # BED's own order, under other names
+        taken = {*layout.used, _column(header, "label", request)}
         for column in range(3, min(6, first.width)):
             signs = set(first.letters(column).tolist())
-            if signs <= set(b"+-.*") and signs & set(b"+-") and column not in layout.used:
+            if signs <= set(b"+-.*") and signs & set(b"+-") and column not in taken:
                 layout = replace(layout, places=(place := place._replace(strand=column),))
     is_narrow_peak = re.search(r"peak|summit|^\D{0,8}10$", "".join(header.keys[9:10]))
     if place[:3] == (0, 1, 2) and is_narrow_peak and not layout.count_from:
         return replace(layout, finish=bed.with_summits, window=BED_WINDOW)
-    if (summit := header.role("summit")) is not None:
+    of_ucsc = ["peak"] * ("signalvalue" in header.keys)
+    if (summit := header.column([*NAMES["summit"], *of_ucsc])) is not None:
         count_from = layout.count_from if request.count_from is None else request.count_from
         layout = replace(layout, finish=partial(_with_summits, summit, count_from))
     is_peak_caller = layout.finish or {"peakid", "pileup"} & set(header.keys)

@@ -74,7 +74,8 @@ def is_present(genome: Measured, places: Places) -> np.ndarray:
 def why_missing(genome: Measured, place: Place) -> str | None:
     length = genome.length(place.chrom)
     if length is None:
-        return f"is on a chromosome that {genome.name} lacks"
+        some = ", ".join(sorted(genome.chromosomes())[:3])
+        return f"is on a chromosome that {genome.name} lacks (its names are like {some})"
     if place.end > length:
         return f"lies past the end of its chromosome, which has {length:,} bases in {genome.name}"
     return None
