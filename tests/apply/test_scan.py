@@ -75,7 +75,8 @@ def test_scores_equal_predict_s_on_the_windows_cut_out(settings):
         )
         assert set(found.strand) == ({"."} if model.symmetric else {"+", "-"})
         assert (abs(found.rounded - 1000 * found.score) <= 0.501).all()
-        assert f"No score for {len(windows) - len(known)} windows" in summary
+        unscored = len(windows) - len(known)
+        assert (f"No score for {unscored} windows" in summary) == bool(unscored)
         assert "1 sequences shorter" in summary
         said = model.predict(np.where(found.strand == "-", *strands[::-1])).astype(int)
         assert (found.label[said > 0] == said[said > 0]).all()

@@ -68,7 +68,9 @@ def test_tracks_serve_training_and_every_way_to_predict(table, monkeypatch):
     np.testing.assert_allclose(in_python[:, 1], found.score)
 
     cli("explain", "run", "pairs.tsv", *TRACKS, "-o", "why", "--format", "svg")
-    assert "promoter" not in "".join(read_tsv("why/features.tsv").feature[:3])
+    assert "promoter" not in "".join((features := read_tsv("why/features.tsv")).feature[:3])
+    explained = epiframe.explain(result.model, table, tracks=["dnase.bg", "h3k27ac.bg"])
+    assert [*explained.features.feature] == [*features.feature]
 
     monkeypatch.setattr("epiframe.data.opening.BLOCK", 2000)  # some fifteen rows a batch
     (mixed := table.sample(frac=1, random_state=0)).to_csv("mixed.tsv", sep="\t", index=False)

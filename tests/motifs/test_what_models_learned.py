@@ -214,11 +214,11 @@ def test_models_of_format_1_with_plugins_classes_and_layers(run):
 def test_the_report_shows_motifs_only_where_they_cost_little(model):
     def section(total, left, wins=True):
         metrics = {"seconds": {"total": total}, "beats_control": wins}
-        return motif_page.motif_section(model, examples_of([*NEW]), metrics, Path("a b"), left)[0]
+        return motif_page.motif_section(model, examples_of([*NEW]), metrics, "command", left)[0]
 
     assert len(section(60, 30).figures) == 3
     for each in (section(5, np.inf), section(60, 0.5), section(60, 30, wins=False)):
-        assert not each.figures and "epiframe motifs 'a b" in each.notes[0]
+        assert not each.figures and each.notes[0].endswith("run: command")
 
 
 # memelite 0.5.0's best three among the vertebrates, for some of JASPAR's insects.

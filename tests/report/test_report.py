@@ -63,6 +63,7 @@ def test_peaks_are_called_peaks_and_each_curve_names_its_target():
         assert f"{target}: peak against background, {tested} test rows" in page
         assert f"{target}: 1 (peak)" in page
     assert "dataset.genome=genome.fa " in page.partition("<pre>")[2]
+    assert "run: epiframe motifs run/model.skops a.bed --genome genome.fa -o motifs/" in page
     assert {*read_tsv("run/predictions.tsv").label_K562} == {0, 1}
 
 

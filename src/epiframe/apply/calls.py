@@ -44,13 +44,15 @@ class Tally:
     def summary(self) -> str:
         share, slider = self.called / max(1, self.scored), self.scanner.slider
         strands = " on both strands" * (len(self.scanner.strands) == 2)
-        title = self.scanner.model.provenance.target
-        return f"{title}: " * bool(title) + (
+        title, short = self.scanner.model.provenance.target, slider.too_short
+        sentences = [
+            title and f"{title}:",
             f"Scored {self.scored:,} windows{strands}; {self.called:,} ({share:.2%}) are called, "
-            f"at a score of {self.scanner.calling.cut:.4g} or more. No score for {self.unknown:,} "
-            f"windows of mostly unknown bases, nor for {slider.too_short:,} sequences shorter "
-            f"than {slider.window:,} bases."
-        )
+            f"at a score of {self.scanner.calling.cut:.4g} or more.",
+            self.unknown and f"No score for {self.unknown:,} windows of mostly unknown bases.",
+            short and f"No score for {short:,} sequences shorter than {slider.window:,} bases.",
+        ]
+        return " ".join(each for each in sentences if each)
 
 
 def calls(scan: Iterable[Scored], scanner: Scanner) -> Iterator[Call]:

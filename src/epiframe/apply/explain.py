@@ -15,7 +15,7 @@ from epiframe.apply.mutagenesis import Mutagenesis, mutate
 from epiframe.apply.named_sites import named_sites
 from epiframe.apply.predict import predict
 from epiframe.core.examples import Examples
-from epiframe.data.genome.cutter import Cutter, require_sequences
+from epiframe.data.genome.cutter import Cutter
 from epiframe.data.opening import File
 from epiframe.data.source import Rows, gathered
 from epiframe.data.tracks import Tracks
@@ -60,6 +60,8 @@ class Explanation:
 
     def logo(self, row: int = 0, target: str | None = None) -> "Figure":
         """Of several targets, the first by default."""
+        if not self.found:
+            raise EpiframeError("This model reads no DNA, so it has no logos. See its `features`.")
         require_integer("row", row, -len(self.rows), len(self.rows) - 1)
         if target is not None:
             require_choice("target", target, self.model.targets)
@@ -79,7 +81,9 @@ def explain(
     with remedies_spelled(as_argument):
         cutter = model.cutter(genome) if genome else None
         batches = model.batches(model.rows_of(sequences), 1024, cutter, tracks)
-        rows = _checked(model, map(require_sequences, batches))
+        if not model.reads_dna:
+            return Explanation(model, gathered(batches), [], open_library(library, taxon))
+        rows = _checked(model, batches)
     return Explanation(model, rows, list(mutate(model, rows)), open_library(library, taxon))
 
 
@@ -175,26 +179,27 @@ def _save(figure: "Figure", stem: Path, formats: Sequence[str]) -> None:
         drawing.save(figure, stem.with_suffix(f".{suffix}"))
 
 
-def _checked(model: Model, batches: Iterator[Examples]) -> Examples:
+def gathered_within(batches: Iterator[Examples], most_bases: int, remedy: str) -> Examples:
     """All the rows, so that a job past the limits is refused before any work."""
-    kept: list[Examples] = []
-    total = 0
+    kept, total = [], 0
     for batch in batches:
-        lengths = batch.lengths().sum(axis=1)
-        if lengths.max() > LONGEST_ROW:
+        if (lengths := batch.lengths().sum(axis=1)).max() > LONGEST_ROW:
             raise EpiframeError(
-                f"{batch.where(lengths.argmax())} has {lengths.max():,} bases, past explain's "
-                f"limit of {LONGEST_ROW:,} a row. Find its best windows with `epiframe scan`, and "
-                "explain those."
+                f"{batch.where(lengths.argmax())} has {lengths.max():,} bases, past the limit of "
+                f"{LONGEST_ROW:,} a row. Give its best windows, which `epiframe scan` finds."
             )
         kept.append(batch)
-        if (total := total + lengths.sum()) > MOST_BASES:
+        if (total := total + lengths.sum()) > most_bases:
             raise EpiframeError(
-                f"The first {sum(map(len, kept)):,} rows have {total:,} bases, past explain's "
-                f"limit of {MOST_BASES:,} in all. Choose rows with `epiframe predict`, or split "
-                "the input."
+                f"The first {sum(map(len, kept)):,} rows have {total:,} bases, past the limit of "
+                f"{most_bases:,} in all. {remedy}"
             )
-    rows = Examples.concatenate(kept)
+    return Examples.concatenate(kept)
+
+
+def _checked(model: Model, batches: Iterator[Examples]) -> Examples:
+    remedy = "Choose rows with `epiframe predict`, or split the input."
+    rows = gathered_within(batches, MOST_BASES, remedy)
     model.score(rows)  # for its errors: a row without a score has nothing to explain
     if not model.provenance.signals.tracks:
         list(predict(model, [rows]))  # for its note on unusual lengths

@@ -27,7 +27,6 @@ def predict(
     genome: str | None,
     tracks: Any,
     missing: str,
-    trust: tuple[str, ...],
     **reading: Any,
 ) -> None:
     """Score new DNA with a saved model.
@@ -45,7 +44,7 @@ def predict(
     files = [model_path, *inputs, *elements, genome, *options.track_files(tracks)]
     options.protect_inputs(output, files)
     with showing_progress(table_on_stdout=output is None):
-        model = load_model(model_path, trust)
+        model = load_model(model_path)
         from epiframe.apply import predict
         from epiframe.tables import write_table
 
@@ -74,7 +73,6 @@ def predict(
 @options.genome
 @options.tracks
 @options.missing
-@options.trust
 @options.n_jobs
 def evaluate(
     model_path: Path,
@@ -90,14 +88,13 @@ def evaluate(
     genome: str | None,
     tracks: Any,
     missing: str,
-    trust: tuple[str, ...],
     **reading: Any,
 ) -> None:
     """Measure a saved model on labelled DNA.
 
     INPUTS is anything that training takes with its labels; FASTA needs --labels or headers like
     `>name|1|testing`. With --enhancers and --promoters, --positive is a file of loops.
-    Peaks with --genome and no --negative get matched negatives, as in training.
+    Peaks with --genome and no --negative get negatives of like GC content from the genome.
     The test leaves out rows that are related to the model's training rows, or marked as training.
 
     \b
@@ -108,11 +105,14 @@ def evaluate(
     """
     by_class = positive and (negative or genome) and not (inputs or labels)
     if not by_class and (positive or negative or not inputs):
-        raise click.UsageError("Give either INPUTS, or both --positive and --negative.")
+        raise click.UsageError(
+            "Give either INPUTS, or both --positive and --negative. If you have no negatives, "
+            "`--negative shuffled` makes some, and so does --genome for peaks."
+        )
     files = [model_path, *inputs, labels, positive, negative, enhancers, promoters, genome]
     options.protect_inputs(output, [*files, *options.track_files(tracks)])
     with showing_progress():
-        model = load_model(model_path, trust)
+        model = load_model(model_path)
         from epiframe.apply import predict
         from epiframe.apply.evaluate import beside_background, beside_shuffles, evaluate
         from epiframe.data.datasets import of_class
@@ -222,7 +222,7 @@ def _word_weights(model_path: Path, output: Path | None) -> None:
     with showing_progress(table_on_stdout=output is None):
         from epiframe.apply.word_weights import write_word_weights
 
-        write_word_weights(load_model(model_path, ()).single("A table of weights"), output)
+        write_word_weights(load_model(model_path).single("A table of weights"), output)
         if output:
             progress.note(f"Wrote {output}")
 

@@ -24,7 +24,6 @@ from epiframe.runs.layout import protect_results
 @options.taxon
 @sheet
 @options.missing
-@options.trust
 @options.n_jobs
 def variants(
     model_path: Path,
@@ -38,7 +37,6 @@ def variants(
     taxon: str,
     sheet: str | None,
     missing: str,
-    trust: tuple[str, ...],
 ) -> None:
     """Score the effect of each allele in VCF, BED, or a table such as a GWAS summary.
 
@@ -51,7 +49,7 @@ def variants(
     """
     options.protect_inputs(output, [model_path, vcf, genome, library])
     with showing_progress(table_on_stdout=output is None):
-        model = load_model(model_path, trust)
+        model = load_model(model_path)
         from epiframe.apply.variants import VariantScorer
         from epiframe.tables import write_table
 
@@ -100,7 +98,6 @@ def explain(
     genome: str | None,
     tracks: Any,
     missing: str,
-    trust: tuple[str, ...],
     **reading: Any,
 ) -> None:
     """Show which bases and features give DNA its score.
@@ -114,7 +111,7 @@ def explain(
     if output:
         protect_results(output)
     with showing_progress(table_on_stdout=output is None):
-        model = load_model(model_path, trust)
+        model = load_model(model_path)
         from epiframe.apply import explain
         from epiframe.motifs.library import open_library
 

@@ -35,7 +35,6 @@ def motifs(
     inputs: tuple[Path, ...],
     output: Path | None,
     missing: str,
-    trust: tuple[str, ...],
     **reading: Any,
 ) -> None:
     """Find the motifs that drive a model's score, and name them.
@@ -49,7 +48,7 @@ def motifs(
     own = {name: reading.pop(name) for name in ("genome", "library", "taxon", "seconds", "tracks")}
     folder = None if str(output) == "-" else output
     with showing_progress(table_on_stdout=folder is None):
-        model = load_model(model_path, trust)
+        model = load_model(model_path)
         from epiframe.report.motif_folder import find_and_write
         from epiframe.tables import write_table
 

@@ -55,12 +55,13 @@ def spelling_of(command: click.Command) -> Spelling:
     return spelled
 
 
-def load_model(path: Path, trust: tuple[str, ...]) -> Any:
+def load_model(path: Path) -> Any:
+    given = click.get_current_context().meta
     with progress.task("Loading the model"):
         from epiframe.runs.loading import load
 
-        model = load(path, trust)
-    if (target := click.get_current_context().meta.get("target")) is not None:
+        model = load(path, given.get("trust", ()))
+    if (target := given.get("target")) is not None:
         model = model.only(target)
     if caveat := model.provenance.caveat:
         progress.note(f"This model was trained on {caveat}: its scores say nothing of real DNA.")
@@ -111,7 +112,6 @@ def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
         options.genome,
         options.tracks,
         options.missing,
-        options.trust,
         options.n_jobs,
     )
     for option in reversed(listed):

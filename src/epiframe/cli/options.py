@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,14 @@ from epiframe.runs.layout import protect_results
 
 FILE = click.Path(path_type=Path)
 
-target = click.option(
-    "--target",
-    metavar="NAME",
-    expose_value=False,
-    callback=lambda ctx, _, name: ctx.meta.update(target=name),  # for `load_model`
-    help="Of a model with several targets, use only this one.",
-)
-trust = click.option(
+
+def _for_load_model(ctx: click.Context, parameter: click.Parameter, value: Any) -> None:
+    ctx.meta[str(parameter.name)] = value
+
+
+_of_model = partial(click.option, expose_value=False, callback=_for_load_model)
+target = _of_model("--target", metavar="NAME", help="Of several targets, use only this one.")
+_trust = _of_model(
     "--trust", multiple=True, metavar="TYPE", help="Accept this type in a custom model's file."
 )
 genome = click.option("--genome", metavar="FILE", help="FASTA or 2bit to cut the rows from.")
@@ -85,7 +86,7 @@ n_jobs = click.option(
 
 
 def model(command: Any) -> Any:
-    return click.argument("model_path", metavar="MODEL", type=FILE)(target(command))
+    return click.argument("model_path", metavar="MODEL", type=FILE)(target(_trust(command)))
 
 
 def output(help: str) -> Callable[[Any], Any]:

@@ -28,7 +28,6 @@ _SHARE = click.FloatRange(0, 1)
 @click.option("--background", metavar="CLASS", help="Of three or more classes, the one not called.")
 @click.option("--cluster", "address", metavar="local|tcp://HOST:PORT", help="Scan on Dask.")
 @reading_options
-@options.trust
 @options.n_jobs
 def scan(
     model_path: Path,
@@ -44,7 +43,6 @@ def scan(
     bedgraph: bool,
     background: str | None,
     address: str | None,
-    trust: tuple[str, ...],
     **reading: Any,
 ) -> None:
     """Slide a model along both strands of long sequences.
@@ -64,7 +62,7 @@ def scan(
         raise click.UsageError("--merge has no effect on a bedGraph, which holds every score.")
     options.protect_inputs(output, [model_path, source, genome])
     with showing_progress(table_on_stdout=output is None), cluster.connected(address):
-        model = load_model(model_path, trust)
+        model = load_model(model_path)
         from epiframe.apply import calls
         from epiframe.apply.scan import Scanner, slider_for, strands_to_scan
         from epiframe.data.genome.sliding import open_tracks

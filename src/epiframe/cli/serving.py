@@ -20,11 +20,8 @@ from epiframe.errors import EpiframeError
 @click.option(
     "--allow-host", multiple=True, metavar="NAME", help="Also answer under this host name."
 )
-@options.trust
 @options.n_jobs
-def serve(
-    model_path: Path, port: int, host: str, allow_host: tuple[str, ...], trust: tuple[str, ...]
-) -> None:
+def serve(model_path: Path, port: int, host: str, allow_host: tuple[str, ...]) -> None:
     """Serve a saved model as a web page and a JSON API.
 
     \b
@@ -37,7 +34,7 @@ def serve(
         raise EpiframeError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from None
     with listener:
         with showing_progress():
-            model = load_model(model_path, trust)
+            model = load_model(model_path)
             from epiframe.web import server
 
         server.run(model, listener, [host, *allow_host], click.echo)

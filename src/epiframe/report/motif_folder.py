@@ -1,17 +1,15 @@
 """`epiframe motifs` and `epiframe.find_motifs`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from epiframe.apply.explain import LONGEST_ROW
+from epiframe.apply.explain import gathered_within
 from epiframe.apply.found_motifs import Motifs
 from epiframe.apply.motifs import SECONDS, motifs_of
-from epiframe.core.examples import Examples
 from epiframe.data.opening import File
 from epiframe.data.source import Rows
 from epiframe.data.tracks import Tracks
-from epiframe.errors import EpiframeError, remedies_spelled, require_number
+from epiframe.errors import remedies_spelled, require_number
 from epiframe.files import require_no_results, staged
 from epiframe.model.model import Model, as_argument
 from epiframe.motifs.library import TAXA, open_library
@@ -52,7 +50,8 @@ def find_and_write(
     known = open_library(library, taxon)
     cutter = model.cutter(genome, skip_missing) if genome else None
     batches = model.batches(rows, 1 << 12, cutter, tracks, skip_missing)
-    found = motifs_of(model, _gathered(batches), known, seconds)
+    gathered = gathered_within(batches, _MOST_BASES, "A sample of them shows the same motifs.")
+    found = motifs_of(model, gathered, known, seconds)
     if output is not None:
         with staged(folder, _FILES) as staging:
             table, sites, meme, page = (staging / name for name in _FILES)
@@ -61,19 +60,3 @@ def find_and_write(
             meme.write_text(found.as_meme(), encoding="utf-8")
             write_motif_page(page, found)
     return found
-
-
-def _gathered(batches: Iterator[Examples]) -> Examples:
-    kept, total = [], 0
-    for batch in batches:
-        kept.append(batch)
-        if (lengths := batch.lengths().sum(axis=1)).max() > LONGEST_ROW:
-            raise EpiframeError(
-                f"{batch.where(lengths.argmax())} has {lengths.max():,} bases, past the limit of "
-                f"{LONGEST_ROW:,} a row. Give windows, such as the calls of `epiframe scan`."
-            )
-        if (total := total + lengths.sum()) > _MOST_BASES:
-            raise EpiframeError(
-                f"The rows have over {_MOST_BASES:,} bases. A sample of them shows the same motifs."
-            )
-    return Examples.concatenate(kept)

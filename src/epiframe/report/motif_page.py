@@ -43,14 +43,22 @@ def write_motif_page(path: Path, found: Motifs) -> None:
     write_page(path, "The motifs that the model learned", sections)
 
 
+def motifs_command(folder: Path, data: Mapping[str, Any]) -> str:
+    """On the files of a data set's settings, where it has any."""
+    rows = data.get("positive") or data.get("path")
+    rows = next(iter(rows.values())) if isinstance(rows, Mapping) else rows
+    words = [folder / "model.skops", rows if isinstance(rows, str) else "YOUR_ROWS"]
+    words += ["--genome", data["genome"]] if data.get("genome") else []
+    words += ["--missing", "skip"] * (data.get("missing") == "skip")
+    return shlex.join(["epiframe", "motifs", *map(str, words), "-o", "motifs/"])
+
+
 def motif_section(
-    model: Model, dataset: Examples, metrics: Mapping[str, Any], folder: Path, seconds_left: float
+    model: Model, dataset: Examples, metrics: Mapping[str, Any], command: str, seconds_left: float
 ) -> list[Section]:
     """The top motifs, where the model beats its controls and they add little to the run's time."""
     if not model.reads_dna:
         return []
-    inputs = "YOUR_ROWS" + " --genome YOUR_GENOME" * (model.provenance.window is not None)
-    command = f"epiframe motifs {shlex.quote(str(folder / 'model.skops'))} {inputs} -o motifs/"
     seconds = min(_SHARE_OF_RUN * metrics["seconds"]["total"], seconds_left)
     if metrics.get("beats_control") and seconds >= _LEAST_SECONDS:
         rng = np.random.default_rng(model.provenance.seed)
@@ -58,7 +66,8 @@ def motif_section(
         with suppress(Exception):  # a finished run must not be lost over this
             if found := motifs_of(model, rows, open_library(), seconds / 2):
                 more = f"For all of them, with their sites, run: {command}"
-                notes = [f"The leading motifs in {len(rows):,} rows. {more}", _legend(found)]
+                kinds = " of all classes" * (model.target.task == "classification")
+                notes = [f"The leading motifs in {len(rows):,} rows{kinds}. {more}", _legend(found)]
                 return [Section("Motifs", notes, figures=_figures(found)[:_IN_REPORT])]
     return [Section("Motifs", [f"To see which motifs drive the score, run: {command}"])]
 
@@ -68,7 +77,7 @@ def _legend(found: Motifs) -> str:
         "Motifs are in the order of how much of the score they account for. An effect is the mean "
         f"change in {found.model.target.effect_unit} when the consensus is planted in shuffled "
         f"rows. Names come from {found.library.source}. Factors of one family bind alike, so a "
-        "name stands for its family. The p-value says how well the name fits, and not how much the "
+        "name stands for its family. Its p-value says how well the name fits, and not how much the "
         "motif matters."
     )
 
@@ -77,7 +86,7 @@ def _table(found: Motifs) -> Table:
     columns, several = found.columns(), len(found.outputs) > 1
     effects = [f"effect on {name}" for name in found.outputs] if several else ["effect"]
     rows: list[list[Any]] = [
-        ["motif", "consensus", *effects, "rows", "sites", "p of match", "also like"]
+        ["motif", "consensus", *effects, "rows", "sites", "match p", "also like"]
     ]
     for index, motif in enumerate(found.motifs):
         best = motif.matches[0] if motif.matches else None

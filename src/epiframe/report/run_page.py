@@ -12,7 +12,7 @@ from epiframe.core.rows import part_names
 from epiframe.evaluation.splits import Plan
 from epiframe.model.model import Model
 from epiframe.report import charts
-from epiframe.report.motif_page import motif_section
+from epiframe.report.motif_page import motif_section, motifs_command
 from epiframe.report.page import Figure, Section, Table, write_page
 from epiframe.report.performance import performance
 from epiframe.report.pool import pool
@@ -41,11 +41,12 @@ def write_report(
         scores[-1] = scores[-1]._replace(notes=[wording.whole_against_layers(metrics)])
     if "targets" in metrics:
         scores.insert(0, _targets(metrics))
+    command = motifs_command(result.folder, result.settings["dataset"])
     sections = [
         Section("", [" ".join(wording.setting(metrics)), *metrics["notes"]]),
         *scores,
         *([_breakdown(metrics["scores_by"])] if "scores_by" in metrics else []),
-        *motif_section(result.model, dataset, metrics, result.folder, seconds_left),
+        *motif_section(result.model, dataset, metrics, command, seconds_left),
         *([Section("What auto saw and chose", metrics["auto"])] if "auto" in metrics else []),
         *(pool(result, index) for index in range(len(result.members))),
         _data(result.model, dataset, plan, measured),
