@@ -150,7 +150,11 @@ def in_process(name: str) -> None:
             partial(epiframe.variant_effects, model, *files),
             partial(peer.variants, *files),
         ),
-        ("explain", partial(epiframe.explain, model, few), partial(peer.explain, f"{name}_few.fa")),
+        (
+            "explain",
+            lambda: epiframe.explain(model, few).effects,
+            partial(peer.explain, f"{name}_few.fa"),
+        ),
     ):
         row(feature, name, "Python", measure(ours), measure(theirs))
     with serving(name) as (url, _), httpx.Client(base_url=url, timeout=600, trust_env=False) as web:

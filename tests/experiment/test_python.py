@@ -126,6 +126,7 @@ def test_labels_come_back_as_given_and_scikit_learn_s_scorers_agree(labels, more
     expected["roc_auc" if len(labels) == 2 else "roc_auc_ovr"] = own["auroc"]
     for name, value in expected.items():
         assert metrics.get_scorer(name)(model, test, test.label) == pytest.approx(value)
+    assert model.score(test, test.label) == np.mean(model.predict(test) == test.label)
 
 
 @pytest.mark.parametrize("labels", [(0, 1), (False, True), ("neg", "pos"), (1, 2, 3)], ids=str)
@@ -147,6 +148,7 @@ def test_a_measurement_works_with_scikit_learn_s_scorers():
     model, own = epiframe.load(result.folder), result.metrics["test"]
     assert is_regressor(model) and f"{own['pearson']:.3f}" in result._repr_html_()
     assert metrics.get_scorer("r2")(model, test, test.label) == pytest.approx(own["r2"])
+    assert model.score(test, test.label) == pytest.approx(own["r2"])
     table = pyfunc._Scorer(model, None, None).predict(test)
     assert [*table.score] == [*model.predict(test)]
 
@@ -202,3 +204,9 @@ def test_progress_in_a_notebook_is_one_line_that_is_gone_after_an_error(monkeypa
     with pytest.raises(EpiframeError):
         epiframe.run(QUICK, data=frame_of()[["sequence"]])
     assert shown == ["Reading the data... ", ""] and capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("name", ["explain", "find_motifs", "variant_effects"])
+def test_a_path_in_the_place_of_a_model_is_named(name):
+    with pytest.raises(epiframe.EpiframeError, match=r"not a str.*epiframe\.load"):
+        getattr(epiframe, name)("run1", ["ACGT"], genome="genome.fa")

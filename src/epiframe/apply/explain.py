@@ -21,7 +21,7 @@ from epiframe.data.source import Rows, gathered
 from epiframe.data.tracks import Tracks
 from epiframe.errors import EpiframeError, remedies_spelled, require_choice, require_integer
 from epiframe.files import require_no_results, staged
-from epiframe.model.model import Model, as_argument
+from epiframe.model.model import Model, as_argument, require_model
 from epiframe.motifs.library import TAXA, Library, open_library
 from epiframe.tables import TableColumns, write_table
 
@@ -78,6 +78,7 @@ def explain(
     tracks: Tracks = None,
 ) -> Explanation:
     """For a file, a data frame, or a list of strings or of (enhancer, promoter) pairs."""
+    require_model(model)
     with remedies_spelled(as_argument):
         cutter = model.cutter(genome) if genome else None
         batches = model.batches(model.rows_of(sequences), 1024, cutter, tracks)
@@ -200,7 +201,7 @@ def gathered_within(batches: Iterator[Examples], most_bases: int, remedy: str) -
 def _checked(model: Model, batches: Iterator[Examples]) -> Examples:
     remedy = "Choose rows with `epiframe predict`, or split the input."
     rows = gathered_within(batches, MOST_BASES, remedy)
-    model.score(rows)  # for its errors: a row without a score has nothing to explain
+    model.score_rows(rows)  # for its errors: a row without a score has nothing to explain
     if not model.provenance.signals.tracks:
         list(predict(model, [rows]))  # for its note on unusual lengths
     return rows

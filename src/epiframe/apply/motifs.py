@@ -148,7 +148,7 @@ def _planting(
     codes = np.where(sites.reverse[:, None], 3 - best[::-1], best)
     words = map(Sequences.from_matrix, (codes, rng.permuted(codes, axis=1)))
     planted = (with_planted(rows, parts, sites.starts, each) for each in words)
-    before, *after = (scaled(model, model.score(each)) for each in (rows, *planted))
+    before, *after = (scaled(model, model.score_rows(each)) for each in (rows, *planted))
     return after[0] - before, after[1] - before
 
 

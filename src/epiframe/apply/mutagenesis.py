@@ -82,6 +82,6 @@ def mutate(model: Model, rows: Examples) -> Iterator[Mutagenesis]:
     with progress.task("Changing every base", len(rows)) as advance:
         for lot in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(lots)) + 1):
             changes = Changes.all_of(some := rows[lot])
-            ref, alt = model.score(some), model.score_changes(some, changes)
+            ref, alt = model.score_rows(some), model.score_changes(some, changes)
             yield Mutagenesis(some, model.target, changes, ref, alt)
             advance(len(lot))

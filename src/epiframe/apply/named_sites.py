@@ -113,7 +113,7 @@ class VariantNamer:
             words = words.windows(words.bounds[which], words.lengths[which], reverse=rows % 2)
             starts = (width - words.lengths) // 2
             planted = with_planted(some[rows], self.part, starts, words)
-            before, after = (scaled(model, model.score(each)) for each in (some, planted))
+            before, after = (scaled(model, model.score_rows(each)) for each in (some, planted))
             gains = after.reshape(len(new), _BACKGROUNDS, -1) - before
             means, errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / _BACKGROUNDS**0.5
             means *= abs(means) > np.maximum(3 * errors, self.least)

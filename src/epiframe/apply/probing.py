@@ -76,7 +76,7 @@ def _losses(model: Model, rows: Examples, scorer: _Scorer, most: int | None = No
     """
     changes = Changes.all_of(rows)
     changes = changes.subset(np.flatnonzero(changes.alts == changes.refs ^ 1)[:most])
-    ref, alt = scaled(model, model.score(rows)), scaled(model, scorer(model, rows, changes))
+    ref, alt = scaled(model, model.score_rows(rows)), scaled(model, scorer(model, rows, changes))
     bounds = bounds_of(rows.lengths().ravel())
     losses = np.zeros((bounds[-1], ref.shape[1]), np.float32)
     at = bounds[changes.rows * rows.n_parts + changes.parts] + changes.offsets

@@ -33,7 +33,7 @@ from epiframe.data.genome.windows import (
 from epiframe.data.opening import File
 from epiframe.data.reader import read_variants
 from epiframe.errors import EpiframeError, remedies_spelled
-from epiframe.model.model import Model
+from epiframe.model.model import Model, require_model
 from epiframe.motifs.library import TAXA, Library, open_library
 from epiframe.tables import TableColumns, with_gaps
 
@@ -55,6 +55,7 @@ def variant_effects(model: Model, vcf: Any, genome: File, **options: Any) -> "pd
 
     Options: `skip_missing`, `enhancer`, `promoter`, `library` and `taxon`.
     """
+    require_model(model)
     given = vcf if is_frame(vcf) or isinstance(vcf, str | PathLike) else {"variant": [*vcf]}
     with remedies_spelled(lambda key, _: "skip_missing=True" if key == "missing" else None):
         table = as_frame(VariantScorer(model, genome, **options).table(given))
@@ -162,7 +163,9 @@ class VariantScorer:
         others = self._rows(written, alleles[longer.repeat(2)])
 
         order = np.argsort(np.append(singles, longer).repeat(2), kind="stable")
-        found = np.vstack([self._model.score_changes(rows, changes), self._model.score(others)])
+        found = np.vstack(
+            [self._model.score_changes(rows, changes), self._model.score_rows(others)]
+        )
 
         def windows(chosen: np.ndarray) -> Sequences:
             """Of these among all that were scored."""
@@ -270,7 +273,7 @@ def _yardsticks(
     alts = (refs + rng.integers(1, 4, len(refs), np.uint8)) % 4
     changes = Changes(own, np.full(len(own), len(before)), offsets, refs, alts)
     changes = changes.subset(refs != UNKNOWN)
-    ref, alt = model.score(rows)[changes.rows], model.score_changes(rows, changes)
+    ref, alt = model.score_rows(rows)[changes.rows], model.score_changes(rows, changes)
     usual = np.sort(abs(scaled(model, alt) - scaled(model, ref)), axis=0)
     large = usual[len(usual) * _LARGE // 100 :][:1]
     return usual, VariantNamer(model, lambda: library or open_library(), rows, len(before), large)

@@ -23,6 +23,16 @@ class Estimator(ABC):
     @abstractmethod
     def _outputs_for(self, sequences: Any, tracks: Any, genome: Any) -> np.ndarray: ...
 
+    @abstractmethod
+    def predict(self, sequences: Any) -> np.ndarray: ...
+
+    def score(self, X: Any, y: Any) -> float:
+        """The accuracy, or for a measurement R squared, as in scikit-learn."""
+        from sklearn.metrics import accuracy_score, r2_score
+
+        measure = r2_score if self.target.task == "regression" else accuracy_score
+        return float(measure(y, self.predict(X)))
+
     @property
     def classes_(self) -> np.ndarray:
         """The labels of `predict_proba`'s columns."""

@@ -207,13 +207,13 @@ class Model(Estimator):
 
     def _outputs_for(self, sequences: Any, tracks: Tracks, genome: File | None) -> np.ndarray:
         if not (is_frame(sequences) or isinstance(sequences, str | PathLike)):
-            return self.score(examples_of(sequences))
+            return self.score_rows(examples_of(sequences))
         cutter = self.cutter(genome) if genome else None
         with remedies_spelled(as_argument):
             rows = self.batches(self.rows_of(sequences), 1 << 16, cutter, tracks)
-            return np.vstack([*map(self.score, rows)])
+            return np.vstack([*map(self.score_rows, rows)])
 
-    def score(self, rows: Examples) -> np.ndarray:
+    def score_rows(self, rows: Examples) -> np.ndarray:
         if len(rows) and rows.n_parts != self.n_parts and self.reads_dna:
             raise EpiframeError(
                 f"{rows.where(0)} has {_describe(rows.n_parts)}, but this model takes "
@@ -232,7 +232,7 @@ class Model(Estimator):
         known = (unknown < lengths).all(axis=1) | (not self.reads_dna)
         while True:
             try:
-                found[known] = self.score(rows if known.all() else rows[known])
+                found[known] = self.score_rows(rows if known.all() else rows[known])
                 return found
             except RowError as error:
                 row = np.flatnonzero(known)[error.row]
@@ -293,6 +293,14 @@ class Model(Estimator):
             return np.zeros(len(lengths), bool)
         outside = (lengths < 0.9 * self.lengths[:, 0]) | (lengths > 1.1 * self.lengths[:, 2])
         return np.asarray(outside.any(axis=1))
+
+
+def require_model(given: Any) -> None:
+    if not isinstance(given, Model):
+        raise EpiframeError(
+            f"Expected a model, not a {type(given).__name__}. Give `result.model`, or "
+            "`epiframe.load(FOLDER)`."
+        )
 
 
 def as_argument(key: str, value: str) -> str | None:

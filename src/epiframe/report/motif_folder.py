@@ -11,7 +11,7 @@ from epiframe.data.source import Rows
 from epiframe.data.tracks import Tracks
 from epiframe.errors import remedies_spelled, require_number
 from epiframe.files import require_no_results, staged
-from epiframe.model.model import Model, as_argument
+from epiframe.model.model import Model, as_argument, require_model
 from epiframe.motifs.library import TAXA, open_library
 from epiframe.report.motif_page import write_motif_page
 from epiframe.runs.layout import protect_results
@@ -27,6 +27,7 @@ def find_motifs(model: Model, rows: Any, output: File | None = None, **options: 
     With `output`, that folder gets the files of `epiframe motifs`. Options: `genome`, `library`,
     `taxon`, `seconds`, `tracks` and `skip_missing`.
     """
+    require_model(model)
     skip = "skip_missing=True"
     with remedies_spelled(lambda key, value: skip if key == "missing" else as_argument(key, value)):
         return find_and_write(model, model.rows_of(rows), output, **options)

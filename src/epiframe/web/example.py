@@ -28,7 +28,7 @@ def try_out(model: Model) -> None:
     if trained.signals.tracks or trained.signals.activity:
         raise _unservable(reason)
     try:
-        model.score(Examples.from_rows([_drawn(np.random.default_rng(0), model.widths)]))
+        model.score_rows(Examples.from_rows([_drawn(np.random.default_rng(0), model.widths)]))
     except EpiframeError as error:
         if model.reads_dna_alone:
             raise
@@ -46,7 +46,7 @@ def make_example(model: Model) -> schema.Example:
     rng = np.random.default_rng(0)
     count = min(_MOST_DRAWS, model.batch_rows, _MOST_BASES // sum(model.widths) + 2)
     rows = [_drawn(rng, model.widths) for _ in range(count)]
-    found = model.score(Examples.from_rows(rows))
+    found = model.score_rows(Examples.from_rows(rows))
     columns = range(len(model.classes))[::-1][:_MOST_CLASSES]
     chosen = list(dict.fromkeys(_bred(model, rng, rows, found, column) for column in columns))
     if wording.measurement(model):
@@ -74,7 +74,10 @@ def _bred(
         if model.target.decide(found)[0] == column:
             break
         children = [_grafted(rng, rows) for _ in range(_CHILDREN)]
-        rows, found = children + rows, np.vstack([model.score(Examples.from_rows(children)), found])
+        rows, found = (
+            children + rows,
+            np.vstack([model.score_rows(Examples.from_rows(children)), found]),
+        )
     return rows[found[:, column].argmax()]
 
 
