@@ -516,3 +516,25 @@ def test_a_gwas_table_scores_as_its_vcf(model, genome):
 )
 def test_a_table_of_single_bases_gets_the_dna_around_them(genome, table, expected):
     assert load("table", {"path": write(table), "genome": genome})[0].rows[0].sequences == expected
+
+
+def test_a_positive_label_serves_the_targets_that_have_it():
+    kinds = zip(["bg", "enh"] * 3, ["open", "shut"] * 3, ["no", "yes"] * 3, strict=True)
+    rows = (f"{CHROM[i * 90 :][:60]} {i / 4} {' '.join(own)}\n" for i, own in enumerate(kinds))
+    keys = {"path": write("sequence a b c d\n" + "".join(rows)), "label": [*"abcd"]}
+    dataset, _ = load("table", keys | {"positive_label": ["enh", "open"]})
+    assert dataset.labels[:2].tolist() == [[0, 0, 1, 0], [0.25, 1, 0, 1]]
+    with pytest.raises(EpiframeError, match="'ehn' is no target's class"):
+        load("table", keys | {"label": ["a", "d"], "positive_label": "ehn"})
+
+
+def test_rows_whose_group_is_a_gap_are_in_none():
+    cells = enumerate(["NA", "x", "NA", "x", "nan", "y"])
+    rows = (f"{CHROM[i * 90 :][:60]} {i % 2} {name}\n" for i, name in cells)
+    keys = {"path": write("sequence label family\n" + "".join(rows)), "group": "family"}
+    assert [*load("table", keys)[0].groups] == [-1, 0, -1, 0, -1, 1]
+
+
+def test_a_constant_whole_number_is_named_with_its_line():
+    with pytest.raises(EpiframeError, match=r"one class only \('3'\)\. x, line 2 "):
+        load("table", {"path": write(f"sequence label\n{A} 3.0\n{B} 3.0\n")})

@@ -124,6 +124,7 @@ def test_links(rng):
         chromEnd=starts + 500, chrTSS=pairs.chrom, startTSS=sites, endTSS=sites + 1
     )
     pairs[["DHS.RPM", "H3K27ac.RPM"]] = signal[:, None] * rng.uniform(0.9, 1.1, (600, 2))
+    pairs["measuredGeneUbiquitousExpressed"] = np.arange(600) % 3 == 0
     pairs["Regulated"] = signal / (starts - sites) > 4e-5
     pairs.loc[0, ["startTSS", "endTSS"]] = 0
     pairs.to_csv("crispr.tsv.gz", sep="\t", index=False)

@@ -76,12 +76,13 @@ def find_classes(rows: Sequence[Row], positive_label: object = None) -> tuple[st
     binary = _is_yes_or_no(keys)
     if len({key in _YES for key in keys} if binary else keys) == 1:
         raise EpiframeError(
-            f"{file} has one class only ('{names[0]}'). Add rows of another class to tell it from."
+            f"{file} has one class only ('{names[0]}'). {rows[0].where} has that label, and so has "
+            "every other training row. Check the column, or add rows of another class."
         )
     if len(keys) > MOST_CLASSES:
         raise EpiframeError(
-            f"{file} has {len(keys):,} different labels ({', '.join(names[:3])}, ...), and the "
-            f"limit is {MOST_CLASSES}. If they are measurements, set dataset.task=regression."
+            f"{file} has {len(keys):,} different labels ({', '.join(names[:3])[:60]}...), and "
+            f"the limit is {MOST_CLASSES}. If they are measurements, set dataset.task=regression."
         )
     positive = None if positive_label is None else label_key(positive_label)
     if binary and (positive is None or positive in _YES):

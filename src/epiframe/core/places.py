@@ -113,9 +113,15 @@ class Places:
 
     def numbered(self) -> np.ndarray:
         """A number for each distinct stretch, in order along each chromosome."""
-        line = self.chromosomes()[1] * CHROMOSOME_STRIDE + self.start
+        line = self.offsets() + self.start
         starts, lengths = (np.unique_inverse(each)[1] for each in (line, self.lengths))
         return np.unique_inverse(starts * starts.size + lengths)[1]
+
+    def offsets(self, keys: Sequence[str] | None = None) -> np.ndarray:
+        """Where each one's chromosome starts, on a line of these or of its own. Else below 0."""
+        own, codes = self.chromosomes()
+        number_of = {key: number for number, key in enumerate(own if keys is None else keys)}
+        return np.array([number_of.get(key, -1) for key in own], int)[codes] * CHROMOSOME_STRIDE
 
     def chromosomes(self) -> tuple[list[str], np.ndarray]:
         """The distinct `chromosome_key`s, as first met, and each place's index among them."""

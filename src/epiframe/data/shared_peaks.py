@@ -9,8 +9,6 @@ from epiframe.core.examples import Examples
 from epiframe.core.texts import objects
 from epiframe.data.source import BED_WINDOW
 
-_CHROMOSOME = 1 << 41  # longer than any, so that they can be laid end to end
-
 
 def united(files: Sequence[Examples]) -> Examples:
     """With a label for each file: 1 if one of its peaks overlaps the row's, else 0.
@@ -21,7 +19,7 @@ def united(files: Sequence[Examples]) -> Examples:
     rows = Examples.concatenate(files)
     file, peaks = np.repeat(np.arange(len(files)), [*map(len, files)]), rows.places[:, 0]
     centres, (window,) = np.where(rows.summits < 0, peaks.middle, rows.summits), BED_WINDOW
-    offsets = peaks.chromosomes()[1] * _CHROMOSOME
+    offsets = peaks.offsets()
     starts = offsets + np.minimum(peaks.start, centres - window // 4)
     ends = offsets + np.maximum(peaks.end, centres + window // 4)
     firsts, first, seen = np.arange(len(rows)), 0, set[int]()
@@ -33,12 +31,9 @@ def united(files: Sequence[Examples]) -> Examples:
         seen.add(file[peak])
     # The peak of the earliest file stands for the others, and keeps its place in the order.
     _, kept, row_of_peak = np.unique(firsts, return_index=True, return_inverse=True)
-    labels = np.zeros((len(kept), len(files)), bool)
+    labels, bounds = np.zeros((len(kept), len(files)), bool), np.array([starts, ends])
     for number in range(len(files)):
-        own = file == number
-        labels[:, number] = _overlapping(
-            np.array([starts, ends])[:, kept], np.array([starts, ends])[:, own]
-        )
+        labels[:, number] = _overlapping(bounds[:, kept], bounds[:, file == number])
     labels[row_of_peak, file] = True
     sizes = np.bincount(row_of_peak)
     middles = np.bincount(row_of_peak, centres).astype(np.int64) // sizes
@@ -59,8 +54,7 @@ def overlaps(rows: Examples) -> dict[str, int]:
     found = {"overlapping": 0, "overlapped": 0, "shared": int((hits > 1).sum())}
     if rows.places.shape[1] == 1:
         peaks = rows.places[:, 0]
-        offsets = peaks.chromosomes()[1] * _CHROMOSOME
-        bounds = np.array([offsets + peaks.start, offsets + peaks.end])
+        bounds = peaks.offsets() + np.array([peaks.start, peaks.end])
         counted = peaks.known & (rows.groups < 0)  # a shuffle has its original's place and group
         negatives, positives = (bounds[:, own & counted] for own in (asked > hits, hits > 0))
         found["overlapping"] = int(_overlapping(negatives, positives).sum())

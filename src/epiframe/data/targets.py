@@ -15,6 +15,7 @@ from epiframe.core.measurement import Measurement
 from epiframe.core.several import Several
 from epiframe.core.target import Question, Target
 from epiframe.core.texts import factorized, objects
+from epiframe.data.datasets import listed
 from epiframe.data.delimited.values import number
 from epiframe.data.source import Source
 from epiframe.errors import EpiframeError
@@ -35,11 +36,19 @@ def find_target(rows: Examples, source: Source, keys: Mapping[str, Any]) -> Targ
     if keys["task"] == "both":
         raise EpiframeError("dataset.task=both serves one target. Give dataset.label one column.")
     found: list[Question] = []
+    # Each of these serves the targets that have such a class.
+    unused = positives = {*map(label_key, listed(keys["positive_label"]))}
     for index, title in enumerate(source.targets):
         with _naming(title):
             if not len(own := _column(rows, index)[1]):
                 raise EpiframeError("No training row has a label.")
-            found += _one_target(own, title, source.classes, keys).layers
+            spelled = {*map(label_key, set(own.label_texts))} if positives else set()
+            named = positives & spelled if len(spelled) == 2 else set()
+            own_keys = {**keys, "positive_label": min(named) if len(named) == 1 else None}
+            found += _one_target(own, title, source.classes, own_keys).layers
+            unused = unused - named
+    if unused:
+        raise EpiframeError(f"dataset.positive_label='{min(unused)}' is no target's class of two.")
     return Several.of(source.targets, found)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from epiframe.core.places import CHROMOSOME_STRIDE, Places
+from epiframe.core.places import Places
 from epiframe.core.texts import factorized, objects
 from epiframe.data.delimited import values
 from epiframe.data.delimited.header import PlaceColumns
@@ -85,16 +85,13 @@ def _bedgraph(path: File, elements: Places) -> TrackMeans:
             "start, an end and a value."
         )
     layout = Layout("bedGraph", places=(PlaceColumns(0, 1, 2),))
-    keys, codes = elements.chromosomes()
-    number_of = {key: number for number, key in enumerate(keys)}
-    starts, ends = (codes * CHROMOSOME_STRIDE + each for each in (elements.start, elements.end))
+    keys = elements.chromosomes()[0]
+    starts, ends = elements.offsets() + np.array([elements.start, elements.end])
     reach, totals, seen = np.maximum.accumulate(ends), np.zeros((2, len(elements))), set[str]()
     for grid in line.first_row().grids(4, loose=True):
         steps = layout.place(grid, layout.places[0])
-        keys, codes = steps.chromosomes()
-        seen.update(keys)
-        origins = np.array([number_of.get(key, -1) for key in keys])[codes] * CHROMOSOME_STRIDE
-        heights = values.numbers(grid, 3, "value", decimal_comma=False)
+        seen.update(steps.chrom)
+        origins, heights = steps.offsets(keys), values.numbers(grid, 3, "value", False)
         _add(origins + steps.start, origins + steps.end, heights, starts, ends, reach, totals)
     known = Chromosomes(str(path), dict.fromkeys(seen, ENDLESS))
     return TrackMeans(known, totals[0] / np.maximum(totals[1], 1))

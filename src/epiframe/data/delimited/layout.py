@@ -53,8 +53,10 @@ class Layout:
             if worded is None:
                 named = self.numbers.items()
                 worded = [name for name, at in named if values.are_categories(grid.texts(at))]
-            texts = {"ids": self.id, "label_texts": self.label, "group_texts": self.group}
+            texts = {"ids": self.id, "label_texts": self.label}
             columns = {name: grid.texts(at) for name, at in texts.items() if at is not None}
+            if self.group is not None:  # NA is no group
+                columns["group_texts"] = values.categories(grid.texts(self.group))
             if self.verbatim_label:
                 columns["label_texts"] = objects(map(Verbatim, columns["label_texts"]))
             if self.targets:

@@ -27,8 +27,6 @@ class Territory:
         """For each place, the number of a stretch within `NEAR` of it, or -1."""
         if not len(self.starts):
             return np.full(places.shape, -1)
-        keys, codes = places.chromosomes()
-        number_of = {key: number for number, key in enumerate(self.chromosomes)}
-        origins = np.array([number_of.get(key, -1) for key in keys], int)[codes] * CHROMOSOME_STRIDE
+        origins = places.offsets(self.chromosomes)
         last = np.searchsorted(self.starts, origins + places.end + NEAR, "right") - 1
         return np.where(places.known & (self.ends[last] >= origins + places.start - NEAR), last, -1)
