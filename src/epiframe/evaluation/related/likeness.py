@@ -58,14 +58,16 @@ class Likeness:
 
         # Distant relatives share words that few other families hold. Two copies of a repeat may
         # share such words too, but also those of its other copies, which count against them.
-        held = np.unique(rare.words.astype(np.int64) << 32 | close[found.owners[rare.holders]])
+        held = np.sort(rare.words.astype(np.int64) << 32 | close[found.owners][rare.holders])
+        spread = np.bincount(held[np.diff(held, prepend=-1) > 0] >> 32)  # np.unique is far slower
         families = np.count_nonzero(close == np.arange(self._sequences))
-        is_private = np.bincount(held >> 32) <= min(_MOST_PRIVATE, _COMMON_SHARE * families)
+        is_private = spread <= min(_MOST_PRIVATE, _COMMON_SHARE * families)
         weights = np.where(is_private, 1, _REPEAT_WEIGHT).astype(np.int8)
         least = np.maximum(_FEWEST_PRIVATE_WORDS, _LEAST_PRIVATE_WORDS * sizes)
         self._passes.append((rare.subset(is_private[rare.words]), weights, least))
+        bridges = rare.subset((is_private & (spread > 1))[rare.words])
         # For each sequence, one that stands for its connected set of alike sequences.
-        self.families = self._link(self._passes[-1:], close, everything, everything)
+        self.families = self._link([(bridges, weights, least)], close, everything, everything)
 
     def resembling(self, is_query: np.ndarray, is_target: np.ndarray) -> np.ndarray:
         """A mask of the targets, and of the queries that are themselves like one."""
