@@ -14,10 +14,10 @@ POOL = f"pool.members=[{{encoder:{{name:cksnap,grid:{GAPS}}},model:svm}}]"
 SEARCH = ["model=svm", "encoder=cksnap", f"encoder.space=[{GAPS}]", "tune=layered"]
 
 
-def on_null_rows(settings, seed, rows=600):
+def on_null_rows(settings, seed, rows=600, classes=2):
     rng = np.random.default_rng(seed)
     sequences = [random_dna(rng, 60) for _ in range(rows)]
-    pd.DataFrame({"sequence": sequences, "label": np.arange(rows) % 2}).to_csv("rows.csv")
+    pd.DataFrame({"sequence": sequences, "label": np.arange(rows) % classes}).to_csv("rows.csv")
     return epiframe.run(["dataset=table", "dataset.path=rows.csv", *settings])
 
 
@@ -30,6 +30,14 @@ def test_null_rows_validate_at_chance(settings):
     """One run's score has a standard deviation of 0.035, and the mean of these 0.011."""
     scores = [on_null_rows(settings, seed).metrics["validation"]["auroc"] for seed in range(10)]
     assert np.mean(scores) == pytest.approx(0.5, abs=0.03)
+
+
+def test_calibrating_several_classes_does_not_flatter_their_validation():
+    """The mean of these has a standard deviation of 0.008."""
+    settings = ["model=lr", "encoder.k=2", "split=random"]
+    runs = (on_null_rows(settings, seed, rows=200, classes=4) for seed in range(20))
+    scores = [each.metrics["validation"]["auroc"] for each in runs]
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.02)
 
 
 @pytest.fixture

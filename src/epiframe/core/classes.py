@@ -69,6 +69,15 @@ class Classes(Question):
     def calibrated(self, outputs: np.ndarray) -> np.ndarray:
         return outputs if self.calibration is None else self._changed(outputs, self.calibration)
 
+    def cross_calibrated(
+        self, labels: np.ndarray, outputs: np.ndarray, folds: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        """Of three classes or more, the one that did best by luck would come to rank the others."""
+        found = self.calibrated(outputs)
+        for held in folds if self.positive is None else ():
+            found[held] = self.fitted(labels[~held], outputs[~held]).calibrated(outputs[held])
+        return found
+
     def rescaled(
         self, outputs: np.ndarray, own: np.ndarray, common: np.ndarray
     ) -> tuple["Classes", np.ndarray]:

@@ -273,6 +273,12 @@ class Question(Target):
     @abstractmethod
     def calibrated(self, outputs: np.ndarray) -> np.ndarray: ...
 
+    def cross_calibrated(
+        self, labels: np.ndarray, outputs: np.ndarray, folds: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        """For the rows that it was `fitted` on, in an order that owes nothing to their labels."""
+        return self.calibrated(outputs)
+
     @abstractmethod
     def measure_alone(self, labels: np.ndarray, outputs: np.ndarray) -> Metrics:
         """Of a member."""

@@ -142,7 +142,7 @@ def train_pool(
         fitted = for_each_member(refit, [tuned[index] for index in used], task.features.cache.is_on)
 
     target = task.target.fitted(labels, validation)
-    validation = target.calibrated(validation)
+    validation = target.cross_calibrated(labels, validation, task.held_out)
     by_folds = [found[i].validator.on_stand_ins(found[i].choice.candidate) for i in used]
     committee = Committee(fitted, ensemble, _refitted(target, task, by_folds, fitted, ensemble))
     details = ensemble.describe_members() if offers(ensemble, DescribesMembers) else {}
