@@ -153,3 +153,9 @@ def test_after_a_failure_no_further_item_starts_in_nested_work():
     with threads.limit(2), pytest.raises(KeyboardInterrupt):
         threads.thread_map(outer, [False, True])
     assert len(started) < 1000
+
+
+def test_the_last_jobs_share_the_threads_that_they_would_leave_idle():
+    with threads.limit(4):
+        found = cluster.each(lambda item: (item, threads.budget()), (), range(6))
+    assert found == [*zip(range(6), [1, 1, 1, 1, 2, 2], strict=True)]

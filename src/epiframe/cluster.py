@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from importlib.metadata import version
+from operator import call
 from threading import Lock
 from typing import Any
 
@@ -132,7 +133,10 @@ def each(
         waiting = _spare.get() if len(items) > 1 and len(items) % threads.budget() else None
         spare = [waiting.pop()] if waiting else []
         calls: list[Callable[[], Any]] = [*spare, *(partial(job, item) for item in items)]
-        return threads.thread_map(lambda call: call(), calls)[len(spare) :]
+        # Those that would leave threads idle at the end go together, and share all the threads.
+        whole = len(calls) - len(calls) % threads.budget()
+        lots = calls[:whole], calls[whole:]
+        return [out for lot in lots for out in threads.thread_map(call, lot)][len(spare) :]
 
     from distributed import KilledWorker
     from distributed.client import FutureCancelledError
